@@ -1,0 +1,5 @@
+"""``python -m residlens``."""
+
+from residlens.cli import main
+
+main()

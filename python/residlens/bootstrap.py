@@ -1,0 +1,31 @@
+"""Resampling for series with memory. Every site at one time is drawn together."""
+
+import numpy as np
+
+
+def mean_by_time(values: np.ndarray, moment: np.ndarray) -> np.ndarray:
+    """Average rows over sites. ``moment`` is each row's rank among the distinct times."""
+    return np.bincount(moment, values) / np.bincount(moment)
+
+
+def correlation_time(series: np.ndarray) -> float:
+    """How many consecutive values are worth one independent value (Geyer's 1992 initial positive sequence)."""
+    centred = series - series.mean()
+    if len(series) < 4 or not centred.any():
+        return 1.0
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * len(series))) ** 2)[: len(series) // 2 * 2]
+    pairs = (covariance / covariance[0]).reshape(-1, 2).sum(axis=1)
+    return max(2 * float(pairs[np.cumprod(pairs > 0, dtype=bool)].sum()) - 1, 1.0)
+
+
+def block_length(series: np.ndarray, fewest_blocks: int = 8) -> int:
+    """A block of twice the series' correlation time, short enough to leave ``fewest_blocks``."""
+    wanted = max(2 * correlation_time(series), len(series) ** (1 / 3))
+    return int(np.clip(np.ceil(wanted), 1, max(len(series) // fewest_blocks, 1)))
+
+
+def block_counts(moments: int, length: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each of ``moments`` times appears in one circular block resample. Use it as weights."""
+    starts = rng.integers(moments, size=-(-moments // length))
+    drawn = (starts[:, None] + np.arange(length)).ravel()[:moments] % moments
+    return np.bincount(drawn, minlength=moments)

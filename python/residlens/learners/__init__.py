@@ -1,0 +1,1 @@
+"""Learners of the error, with the folds and the tuner that they share."""

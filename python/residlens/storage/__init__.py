@@ -1,0 +1,1 @@
+"""Writing to disk: atomic outputs, and the one saved format."""

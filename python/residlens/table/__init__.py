@@ -1,0 +1,1 @@
+"""The table contract, the time axis, and reading and joining files."""
