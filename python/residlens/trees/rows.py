@@ -1,0 +1,136 @@
+"""Match the rows given to a model's columns, and hand them to a kernel in small transposed chunks."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from residlens.dispatch import LOCAL, cores
+from residlens.errors import ResidlensError, listing, nearest
+from residlens.progress import progress
+from residlens.storage.stored import Stored
+from residlens.table.values import categories
+
+BLOCK = 128  # A chunk is a whole number of blocks of this many rows.
+_MOST_BLOCKS = 15  # Odd, so that a chunk's columns do not all fall in the same cache sets.
+_MOST_CELLS = 2**21
+
+Matched = np.ndarray | list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class TreeInputs(Stored):
+    """The columns that an ensemble was trained on."""
+
+    count: int
+    names: list[str] | None = None
+    levels: dict[int, list[str]] = field(default_factory=dict)  # The labels of each categorical column, in code order.
+    arrays_hold_codes: bool = True  # Otherwise an array holds labels, as a table does.
+    missing: float | None = None  # A number that stands for a missing value, as NaN does.
+
+    def match(self, X: Any) -> Matched:
+        """``X`` as columns x rows. Plain numbers are not copied."""
+        if isinstance(X, pd.DataFrame):
+            return [self._numbers(place, column) for place, column in enumerate(self._select(X))]
+        array = _as_array(X)
+        self._check_count(array.shape[1])
+        if self.levels and not self.arrays_hold_codes:
+            return [self._numbers(place, pd.Series(column, name=place)) for place, column in enumerate(array.T)]
+        if array.dtype.kind in "biuf":
+            return array.T
+        return [_as_numbers(pd.Series(column, name=place)) for place, column in enumerate(array.T)]
+
+    def _check_count(self, count: int) -> None:
+        if count != self.count:
+            raise ResidlensError(
+                f"The model was trained on {self.count} columns, but X has {count}. "
+                "Give the same columns, in the same order."
+            )
+
+    def _select(self, table: pd.DataFrame) -> list[pd.Series]:
+        columns = [column for _, column in table.items()]
+        if self.names is None:
+            self._check_count(len(columns))
+            return columns
+        given = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in table.columns]
+        counts = Counter(given)
+        if absent := [name for name in self.names if not counts[name]]:
+            hint = nearest(absent[0], set(given) - set(self.names))
+            raise ResidlensError(f"The model needs {listing(absent)}, but X has only {listing(given)}.{hint}")
+        if repeated := [name for name in self.names if counts[name] > 1]:
+            raise ResidlensError(f"X has more than one column named {listing(repeated)}. Keep one of each.")
+        by_name = dict(zip(given, columns, strict=True))
+        return [by_name[name] for name in self.names]
+
+    def _numbers(self, place: int, column: pd.Series) -> np.ndarray:
+        if place not in self.levels:
+            return _as_numbers(column)
+        codes = categories(column, self.levels[place]).codes
+        if (codes < 0).all() and column.dtype.kind in "iuf" and column.notna().any() and self.arrays_hold_codes:
+            raise ResidlensError(
+                f"Column {column.name!r} holds numbers, but the model knows it by the labels "
+                f"{listing(self.levels[place])}. Give the labels, not their codes."
+            )
+        return np.where(codes < 0, np.float32(np.nan), codes)
+
+    def fill(self, work: Callable[[np.ndarray], np.ndarray], columns: Matched, out: np.ndarray, label: str) -> None:
+        """Fill ``out`` (rows x results) from ``work(chunk)`` (results x rows), on every core.
+
+        A chunk is float64, columns x rows, padded with zeros to whole blocks.
+        """
+        rows = len(out)
+        blocks = min(_MOST_BLOCKS, -(-rows // (BLOCK * cores())), _MOST_CELLS // (BLOCK * (self.count + out.shape[1])))
+        step = BLOCK * max(blocks, 1)
+
+        def one_chunk(_: None, start: int) -> int:
+            size = min(step, rows - start)
+            out[start : start + size] = work(self._chunk(columns, start, size))[:, :size].T
+            return size
+
+        with progress(label, rows) as advance:
+            for size in LOCAL.map(one_chunk, None, range(0, rows, step), threads=rows > step):
+                advance(size)
+
+    def _chunk(self, columns: Matched, start: int, size: int) -> np.ndarray:
+        chunk = np.empty((self.count, -(-size // BLOCK) * BLOCK))
+        chunk[:, size:] = 0
+        if isinstance(columns, np.ndarray):
+            chunk[:, :size] = columns[:, start : start + size]
+        else:
+            for place, column in enumerate(columns):
+                chunk[place, :size] = column[start : start + size]
+        if self.missing is not None:
+            with np.errstate(over="ignore"):
+                chunk[chunk.astype(np.float32) == np.float32(self.missing)] = np.nan
+        return chunk
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if hasattr(X, "toarray"):
+        raise ResidlensError(
+            "X is sparse, and libraries differ on whether an absent entry is zero or missing. Give a dense array."
+        )
+    array = X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+    if array.ndim != 2:
+        raise ResidlensError(
+            f"X must be a table of rows x columns, but its shape is {array.shape}. "
+            "Use X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column."
+        )
+    return array
+
+
+def _as_numbers(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy()
+    if column.dtype.kind in "mMc" or isinstance(column.dtype, pd.CategoricalDtype):
+        raise ResidlensError(
+            f"Column {column.name!r} holds {column.dtype} values, but the model knows it only as numbers. "
+            "Give the numbers or codes that it was trained on."
+        )
+    try:
+        return pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ResidlensError(f"Column {column.name!r} must hold numbers ({error}). Correct that cell.") from None

@@ -1,0 +1,117 @@
+"""Import XGBoost models, through their documented JSON form."""
+
+import json
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from residlens.table.values import label_text
+from residlens.trees.ensemble import Ensemble
+from residlens.trees.nodes import Nodes, float32_edge, from_links
+from residlens.trees.rows import TreeInputs
+
+CLASSES = {"xgboost": ("Booster", "XGBModel", "XGBClassifier", "XGBRanker")}
+
+_LINKS = {
+    **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"), "identity"),
+    **dict.fromkeys(("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror", "binary:logitraw"), "identity"),
+    **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map"), "identity"),
+    **dict.fromkeys(("reg:logistic", "binary:logistic"), "logit"),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), "log"),
+}
+
+
+def obstacle(model: Any) -> str | None:
+    """Why the model cannot be converted, if it cannot."""
+    try:
+        booster = _booster(model)
+        booster.num_features()
+        learner = json.loads(booster.save_config())["learner"]
+    except ValueError:  # Both NotFittedError and XGBoostError.
+        return "it is not fitted. Fit it first."
+    shape, objective = learner["learner_model_param"], learner["objective"]["name"]
+    if learner["gradient_booster"]["name"] == "gblinear":
+        return "its booster is linear, and has no trees. Use residlens.explain."
+    if max(int(shape["num_class"]), int(shape["num_target"])) > 1:
+        return "it has several outputs or classes. Fit one model for each."
+    if objective not in _LINKS:
+        return f"its objective {objective!r} has no link that residlens knows. Use residlens.explain."
+    return None
+
+
+def convert(model: Any) -> Ensemble:
+    """The trees that the model's own ``predict`` uses."""
+    booster = _booster(model)
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    outer = learner["gradient_booster"]
+    forest = outer.get("gbtree", outer)["model"]
+    trees = forest["trees"]
+    # After early stopping, the scikit-learn wrappers predict with the best round, and a Booster with every round.
+    if model is not booster and (best := booster.attr("best_iteration")) is not None:
+        trees = trees[: forest["iteration_indptr"][: int(best) + 2][-1]]
+    dart_weights = outer.get("weight_drop") or forest.get("weight_drop") or [1] * len(trees)
+    missing = getattr(model, "missing", None)
+    inputs = TreeInputs(
+        count=int(learner["learner_model_param"]["num_feature"]),
+        names=learner.get("feature_names") or None,
+        levels=_levels(forest),
+        missing=None if missing is None or np.isnan(missing) else float(missing),
+    )
+    link = _LINKS[learner["objective"]["name"]]
+    intercept = _intercept(learner["learner_model_param"]["base_score"], link)
+    return Ensemble(_nodes(trees, np.array(dart_weights[: len(trees)], np.float32)), inputs, intercept, link)
+
+
+def _booster(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def _intercept(base_score: str, link: str) -> float:
+    """The score is written '2.07E0' before XGBoost 3.1, and '[2.07E0]' since. It is on the prediction's scale."""
+    score = float(np.float32(base_score.strip("[]")))
+    if link == "logit":
+        score = float(np.clip(score, np.float32(1e-6), np.float32(1 - 1e-6)))  # As XGBoost does, for a single class.
+        return float(np.log(score / (1 - score)))
+    with np.errstate(divide="ignore"):
+        return float(np.log(score)) if link == "log" else score
+
+
+def _nodes(trees: list[dict[str, Any]], weights: np.ndarray) -> Nodes:
+    sizes = np.array([len(tree["left_children"]) for tree in trees], np.int64)
+
+    def joined(key: str, dtype: type) -> np.ndarray:
+        return np.fromiter(chain.from_iterable(tree[key] for tree in trees), dtype, sizes.sum())
+
+    condition = joined("split_conditions", np.float32)
+    right_codes = {
+        first + node: tree["categories"][start : start + size]
+        for first, tree in zip((np.cumsum(sizes) - sizes).tolist(), trees, strict=True)
+        for node, start, size in zip(
+            tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True
+        )
+    }
+    return from_links(
+        sizes,
+        left=joined("left_children", np.int32),
+        right=joined("right_children", np.int32),
+        cover=joined("sum_hessian", np.float32),
+        column=joined("split_indices", np.int64),
+        # XGBoost goes left below the condition, which is at or below the float32 before it.
+        threshold=float32_edge(np.nextafter(condition, np.float32(-np.inf))),
+        missing_left=joined("default_left", np.bool_),
+        value=condition.astype(float) * np.repeat(weights, sizes),
+        right_codes=right_codes,
+    )
+
+
+def _levels(forest: dict[str, Any]) -> dict[int, list[str]]:
+    """Category labels, which XGBoost keeps since 3.1: whole numbers, or text as UTF-8 bytes with offsets."""
+    levels = {}
+    for column, labels in enumerate(forest.get("cats", {}).get("enc", [])):
+        if labels.get("offsets"):
+            text = bytes(byte % 256 for byte in labels["values"])
+            levels[column] = [text[start:end].decode() for start, end in pairwise(labels["offsets"])]
+        elif labels["values"]:
+            levels[column] = [label_text(label) for label in labels["values"]]
+    return levels
