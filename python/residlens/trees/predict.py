@@ -4,25 +4,30 @@ import numpy as np
 
 from residlens.kernels import kernel
 from residlens.trees.nodes import Nodes
+from residlens.trees.scan import Scan, steps_by_node
 
 Array = np.ndarray
 
+_MOST_STEPS = 512  # Beyond this, following one path costs less than testing every split.
+
 
 class Predictor:
-    """An ensemble, laid out for prediction."""
+    """An ensemble, laid out for prediction. The layout never depends on the rows, so neither does the rounding."""
 
     def __init__(self, nodes: Nodes) -> None:
-        self.nodes = nodes
-        self.roots = nodes.starts[:-1]
-        self.right = nodes.right
+        small = np.add.reduceat(steps_by_node(nodes), nodes.starts[:-1]) <= _MOST_STEPS
+        self.scan = Scan(nodes, small) if small.any() else None
+        self.large_roots = nodes.starts[:-1][~small]
+        self.splits = (nodes.column, nodes.threshold, nodes.missing_left, nodes.subset, nodes.subsets, nodes.right)
+        self.value = nodes.value
 
     def sum_of_trees(self, chunk: Array) -> Array:
         """1 x rows."""
-        nodes, rows = self.nodes, chunk.shape[1]
-        total = np.zeros(rows)
-        if len(self.roots):
-            splits = (nodes.column, nodes.threshold, nodes.missing_left, nodes.subset, nodes.subsets, self.right)
-            _walk(chunk, self.roots, splits, nodes.value, np.empty((2, rows), np.uint32), total)
+        total = np.zeros(chunk.shape[1])
+        if self.scan:
+            self.scan.add(chunk, total)
+        if len(self.large_roots):
+            _walk(chunk, self.large_roots, self.splits, self.value, np.empty((2, len(total)), np.uint32), total)
         return total[None]
 
 
@@ -41,7 +46,7 @@ def _walk(x: Array, roots: Array, splits: tuple, value: Array, scratch: Array, t
     for root in roots:
         for row in range(len(total)):
             at[row], unfinished[row] = root, row
-        count = len(total) if column[root] >= 0 else 0
+        count = len(total)
         while count:
             remaining = 0
             for place in range(count):
