@@ -1,0 +1,35 @@
+"""Memory: exponentially weighted means that fade with time, not with rows."""
+
+import numpy as np
+
+from residlens.kernels import kernel
+
+_HALF_LIVES = (1.0, 4.0, 16.0, 64.0, 256.0)
+_FEWEST_IN_RECORD = 8
+
+
+def half_lives(steps: float) -> list[float]:
+    """The time scales, in steps, that a record of this length repeats. A slower memory would stand for the date."""
+    return [life for life in _HALF_LIVES if life * _FEWEST_IN_RECORD <= steps]
+
+
+@kernel()
+def faded_mean(values: np.ndarray, elapsed: np.ndarray, half_life: float) -> np.ndarray:
+    """The mean of the values so far, each weighted by ``0.5 ** (age / half_life)``. Gaps keep the last mean.
+
+    ``elapsed`` is the time since the row before, and is infinite on a site's first row.
+    """
+    means = np.empty(len(values))
+    mean, weight, last, fade = np.nan, 0.0, 0.0, 1.0
+    for row in range(len(values)):
+        if elapsed[row] != last:
+            last = elapsed[row]
+            fade = 0.5 ** (last / half_life)
+        if last == np.inf:
+            mean = np.nan
+        weight *= fade
+        if not np.isnan(values[row]):
+            weight += 1
+            mean = values[row] if np.isnan(mean) else mean + (values[row] - mean) / weight
+        means[row] = mean
+    return means
