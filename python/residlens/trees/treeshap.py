@@ -1,14 +1,19 @@
-"""Exact path-dependent TreeSHAP (Lundberg et al. 2020), by quadrature.
+"""Exact path-dependent TreeSHAP (Lundberg et al. 2020), as an integral of derivatives.
 
-Take a leaf of value v. For each distinct column j on its path, let r_j be the product of the shares of that column's
-edges, and s_j be 1 if the row follows all of them, else 0. With a_j(t) = r_j (1 - t) + s_j t, P = v prod_j a_j and
-g_j = (s_j - r_j) / a_j, the leaf gives column i the integral of P g_i over 0 < t < 1, and gives a pair the integral
-of P g_i g_j. These are polynomials, so Gauss-Legendre quadrature with ceil(columns / 2) points is exact. Every a_j is
-non-negative and nothing is expanded into coefficients, so deep trees lose no accuracy.
+Let each column j be known with probability p_j, and F(p) be the tree's expected value. Column j's Shapley value is
+the integral of dF/dp_j along the diagonal p = t, from 0 to 1 (Owen 1972). A pair's interaction is the integral of
+the mixed derivative. Both are polynomials in t, so Gauss-Legendre quadrature is exact, with half as many points as a
+path has distinct columns.
 
-Leaves share their work. Going down an edge updates the product; coming back up, the edge credits its column with
-(the sum of P below it) x (the change that it made to g). The changes along a path add up to the leaf's own g.
-The cost is nodes x points for each row. Rows are the innermost loop, a block at a time, so that it vectorises.
+F is the value of a soft tree, in which a split sends the part f of a row to the left:
+
+    f = share + pull * t / a,    df/dp = pull * kept / a^2,    a = kept * (1 - t) + t
+
+``share`` is the left child's part of the training weight. ``kept`` is the product of the shares of earlier splits on
+the same column. ``pull`` is 1 - share if the row goes left, -share if it goes right, and 0 if one of those earlier
+splits has sent it elsewhere. Going down gives the part of the row that reaches each split; coming up gives the value
+below it; and the split adds reach * df/dp * (left value - right value) to its column. Every step is a weighted mean,
+so deep trees lose no accuracy. Rows are the innermost loop, a block at a time, so that it vectorises.
 """
 
 import numpy as np
@@ -20,29 +25,22 @@ from residlens.trees.rows import BLOCK
 
 Array = np.ndarray
 
+_LEAST_PULL = 1e-100  # The sign of a pull also records the row's turn, so a share of 0 must not erase it.
+
 
 class Paths:
     """What TreeSHAP needs to know of the path to each node."""
 
     def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes
-        self.depth, self.earlier, self.distinct = np.zeros((3, len(nodes.column)), np.int32)
-        self.kept, reach = np.ones((2, len(nodes.column)))
-        self.above = np.zeros(len(nodes.column), np.int32)
-        _trace(
-            nodes.column,
-            nodes.right,
-            nodes.share,
-            self.above,
-            self.depth,
-            self.earlier,
-            self.distinct,
-            self.kept,
-            reach,
-        )
+        above = np.arange(len(nodes.column), dtype=np.int32) - 1
+        depth, earlier, distinct = np.zeros((3, len(above)), np.int32)
+        kept, reach = np.ones((2, len(above)))
+        _trace(nodes.column, nodes.right, nodes.share, above, depth, earlier, distinct, kept, reach)
+        self.links = (nodes.right, above, depth, earlier, kept, nodes.share, nodes.value)
         self.mean = float(np.sum(reach * nodes.value))
-        self.levels = int(self.depth.max(initial=0)) + 1
-        self.points = (np.maximum.reduceat(self.distinct, nodes.starts[:-1]).astype(np.int64) + 1) // 2
+        self.levels = int(depth.max(initial=0)) + 1
+        self.points = (np.maximum.reduceat(distinct, nodes.starts[:-1]).astype(np.int64) + 1) // 2
         self.rules = _gauss_legendre(self.points)
 
     def shap(self, chunk: Array, group: Array) -> Array:
@@ -60,27 +58,27 @@ class Paths:
 
     def _run(self, chunk: Array, group: Array, pairs: bool) -> tuple[Array, Array]:
         nodes, width, rows = self.nodes, group.max() + 1, chunk.shape[1]
-        single = np.zeros((width, rows // BLOCK, BLOCK))
-        paired = np.zeros((width * width * pairs, rows // BLOCK, BLOCK))
+        single = _aligned((width, rows // BLOCK, BLOCK), 0)
+        paired = _aligned((width * width * pairs, rows // BLOCK, BLOCK), 0)
         stack = (self.levels, self.rules.shape[2], BLOCK)
+        below = _aligned((2 * self.levels, *stack[1:]), 0)
         _shap(
             chunk.reshape(len(chunk), -1, BLOCK),
             group,
             (nodes.starts, nodes.column, nodes.threshold, nodes.missing_left, nodes.subset, nodes.subsets),
-            (nodes.value, nodes.share, self.above, self.depth, self.earlier, self.kept),
+            self.links,
             (self.points, self.rules),
-            (_aligned(stack), _aligned(stack), _aligned(stack), _aligned((self.levels, BLOCK))),
-            np.zeros(self.levels, np.int64),
+            (_aligned((self.levels, BLOCK), 1), _aligned(stack, 1), _aligned(stack, 0), below),
             single,
             paired,
         )
         return single.reshape(-1, rows), paired.reshape(-1, rows)
 
 
-def _aligned(shape: tuple[int, ...]) -> Array:
-    """Ones that start on a cache line: a vector that straddles two lines takes twice as long to store."""
+def _aligned(shape: tuple[int, ...], fill: float) -> Array:
+    """An array that starts on a cache line: a vector that straddles two lines takes twice as long to store."""
     size = int(np.prod(shape))
-    spare = np.ones(size + 8)
+    spare = np.full(size + 8, fill, float)
     return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
@@ -106,90 +104,101 @@ def _trace(
     kept: Array,
     reach: Array,
 ) -> None:
-    """Describe the edge into each node.
+    """Fill in each node's parent (``above``), depth, count of distinct columns, and product of shares (``reach``).
 
-    ``above`` is its parent, ``earlier`` the depth of the last edge before it on the same column (or 0), ``kept`` the
-    product of that column's shares so far, and ``reach`` the product of all shares.
+    A split's ``earlier`` is the node by which its path left the last split on the same column, or else the root.
+    ``kept`` is the product of the shares of the column that leads into a node.
     """
-    for parent in range(len(column)):
-        if column[parent] < 0:
+    for node in range(len(column)):
+        if column[node] < 0:
             continue
-        same = parent
-        while depth[same] > 0 and column[above[same]] != column[parent]:
+        same = node
+        while depth[same] > 0 and column[above[same]] != column[node]:
             same = above[same]
+        earlier[node] = same
         for side in range(2):
-            child = right[parent] if side else parent + 1
-            above[child] = parent
-            depth[child] = depth[parent] + 1
-            earlier[child] = depth[same]
-            distinct[child] = distinct[parent] + (depth[same] == 0)
+            child = right[node] if side else node + 1
+            above[child] = node
+            depth[child] = depth[node] + 1
+            distinct[child] = distinct[node] + (depth[same] == 0)
             kept[child] = kept[same] * share[child]
-            reach[child] = reach[parent] * share[child]
+            reach[child] = reach[node] * share[child]
 
 
 @kernel(fastmath={"contract"})
 def _shap(
-    x: Array,
-    group: Array,
-    splits: tuple,
-    edges: tuple,
-    quadrature: tuple,
-    stacks: tuple,
-    path: Array,
-    single: Array,
-    paired: Array,
+    x: Array, group: Array, splits: tuple, links: tuple, quadrature: tuple, stacks: tuple, single: Array, paired: Array
 ) -> None:
+    """One depth-first pass over each tree. It is a single function because numba's calls would cost more than it.
+
+    The stacks hold the current path, a split of depth d at level d + 1. Level 0 of ``pull`` and ``reach`` is 1.
+    ``below`` has two slots for each level, left and right; slot 0 is zero, and stands for any leaf.
+    """
     starts, column, threshold, missing_left, subset, subsets = splits
-    value, share, above, depth, earlier, kept = edges
+    right, above, depth, earlier, kept, share, value = links
     points, rules = quadrature
-    # By depth: the product of the a_j, the sum of P below, the change in g, and s. Depth 0 of the product and of s is 1.
-    product, below, change, follows = stacks
+    pull, reach, log_slope, below = stacks
     for block in range(x.shape[1]):
         for tree in range(len(points)):
-            count, end = points[tree], starts[tree + 1]
-            path[0] = starts[tree]
-            for node in range(starts[tree] + 1, end):
-                level, back, parent = depth[node], earlier[node], above[node]
-                path[level] = node
-                split_on, is_right = column[parent], node != parent + 1
-                edge, takes_missing = threshold[parent], missing_left[parent] != is_right
-                if subset[parent] < 0:
+            count = points[tree]
+            for node in range(starts[tree], starts[tree + 1]):
+                if column[node] < 0:
+                    continue
+                level, split_on, edge, same = depth[node] + 1, column[node], threshold[node], earlier[node]
+                back, turn = depth[same], 1.0 if above[same] == same - 1 else -1.0
+                to_left, to_right = max(share[right[node]], _LEAST_PULL), -max(share[node + 1], _LEAST_PULL)
+                if_missing = to_left if missing_left[node] else to_right
+                if subset[node] < 0:
                     for row in range(BLOCK):
-                        given, so_far = x[split_on, block, row], follows[back, row]
-                        takes = (given > edge) == is_right if given == given else takes_missing
-                        follows[level, row] = so_far if takes else 0.0
+                        given = x[split_on, block, row]
+                        pulled = to_right if given > edge else to_left if given <= edge else if_missing
+                        pull[level, row] = pulled if pull[back, row] * turn > 0 else 0.0
                 else:
                     for row in range(BLOCK):
                         given = x[split_on, block, row]
-                        takes = goes_right_by_code(subsets, subset[parent], given) == is_right
-                        follows[level, row] = follows[back, row] * (takes if given == given else takes_missing)
+                        pulled = to_right if goes_right_by_code(subsets, subset[node], given) else to_left
+                        pull[level, row] = (pulled if given == given else if_missing) * (pull[back, row] * turn > 0)
 
-                now, before, part, leaf = kept[node], kept[path[back]], share[node], value[node]
+                # Down: the part of each row that gets here from the parent.
+                side = 0.0 if level == 1 else 1.0 if above[node] == node - 1 else -1.0
+                part, before = share[node], kept[earlier[above[node]]] if level > 1 else 1.0
                 for point in range(count):
                     t = rules[count, 0, point]
-                    a_now, a_before = now * (1 - t) + t, before * (1 - t) + t
-                    # A row stays on this column's edges, leaves them here, or has left them already.
-                    stays, leaves = a_now / a_before, now * (1 - t) / a_before
-                    g_before = (1 - before) / a_before
-                    g_stays, g_leaves = (1 - now) / a_now - g_before, -1 / (1 - t) - g_before
+                    inverse = 1 / (before * (1 - t) + t)
+                    tilt, slope = side * t * inverse, side * before * inverse * inverse
                     for row in range(BLOCK):
-                        on, was_on = follows[level, row] > 0, follows[back, row] > 0
-                        grown = product[level - 1, point, row] * (stays if on else leaves if was_on else part)
-                        product[level, point, row] = grown
-                        below[level, point, row] = grown * leaf
-                        change[level, point, row] = g_stays if on else g_leaves if was_on else 0.0
-
-                for done in range(level, (depth[node + 1] if node + 1 < end else 1) - 1, -1):
-                    own = group[column[path[done - 1]]]
-                    for point in range(count):
-                        weight = rules[count, 1, point]
+                        reach[level, point, row] = reach[level - 1, point, row] * (part + tilt * pull[level - 1, row])
+                    if len(paired):
                         for row in range(BLOCK):
-                            total = below[done, point, row]
-                            single[own, block, row] += weight * total * change[done, point, row]
-                            below[done - 1, point, row] += total
-                        for higher in range(1, done if len(paired) else 0):
-                            other = group[column[path[higher - 1]]]
-                            if other != own:
+                            sent = part + tilt * pull[level - 1, row]
+                            log_slope[level, point, row] = slope * pull[level - 1, row] / sent if sent else 0.0
+
+                # Up: finish each split whose subtrees are done.
+                done, finished = np.int64(node), column[node + 1] < 0 and column[right[node]] < 0
+                while finished:
+                    own, part, before = group[column[done]], share[done + 1], kept[earlier[done]]
+                    is_right = above[done] != done - 1
+                    slot = 2 * level - 1 + is_right
+                    slot_left = 2 * level + 1 if column[done + 1] >= 0 else 0
+                    slot_right = 2 * level + 2 if column[right[done]] >= 0 else 0
+                    leaf_right, leaf_gap = value[right[done]], value[done + 1] - value[right[done]]
+                    for point in range(count):
+                        t = rules[count, 0, point]
+                        inverse = 1 / (before * (1 - t) + t)
+                        tilt, weight = t * inverse, rules[count, 1, point] * before * inverse * inverse
+                        for row in range(BLOCK):
+                            pulled, on_right = pull[level, row], below[slot_right, point, row]
+                            gap = below[slot_left, point, row] - on_right + leaf_gap
+                            single[own, block, row] += weight * pulled * gap * reach[level, point, row]
+                            below[slot, point, row] = on_right + leaf_right + (part + tilt * pulled) * gap
+                        higher = done
+                        for upper in range(level if len(paired) else 0, 1, -1):
+                            higher = above[higher]
+                            if group[column[higher]] != own:
+                                pair = own * len(single) + group[column[higher]]
                                 for row in range(BLOCK):
-                                    credit = weight * below[done, point, row] * change[done, point, row]
-                                    paired[own * len(single) + other, block, row] += credit * change[higher, point, row]
+                                    gap = below[slot_left, point, row] - below[slot_right, point, row] + leaf_gap
+                                    credit = weight * pull[level, row] * gap * reach[level, point, row]
+                                    paired[pair, block, row] += credit * log_slope[upper, point, row]
+                    done, level = above[done], level - 1
+                    finished = level > 0 and (is_right or column[right[done]] < 0)
