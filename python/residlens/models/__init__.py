@@ -1,0 +1,13 @@
+"""Process models. Each is called as ``model(parameters, table)``, and gives one value for each row of the table."""
+
+from residlens.lazy import export_lazily
+
+_HOMES = {
+    "pdm": "pdm",
+    "PDM": "pdm",
+    "stream_heat": "heat",
+}
+
+__all__ = list(_HOMES)
+
+export_lazily(__name__, _HOMES)
