@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from residlens.trees.predict import Predictor
     from residlens.trees.treeshap import Paths
 
+_MOST_GROUPS = 1000  # Or the number of columns, if that is more.
 _MOST_INTERACTION_GIB = 4
 
 
@@ -106,9 +107,10 @@ class Ensemble(Stored):
     def _group_numbers(self, groups: Any) -> np.ndarray:
         count = self.inputs.count
         numbers = np.arange(count) if groups is None else np.atleast_1d(groups)
-        if numbers.shape != (count,) or numbers.dtype.kind not in "iuf" or not np.all(numbers == abs(numbers.round())):
+        allowed = np.arange(max(count, _MOST_GROUPS))
+        if numbers.shape != (count,) or numbers.dtype.kind not in "iuf" or not np.isin(numbers, allowed).all():
             raise ResidlensError(
-                f"groups must give each of the model's {count} columns a whole number from 0, such as [0, 0, 1], "
+                f"groups must give each of the model's {count} columns a whole number from 0 to {allowed[-1]:,}, "
                 f"not {np.array2string(numbers, threshold=12, separator=', ')}."
             )
         return numbers.astype(np.int64)

@@ -68,12 +68,13 @@ class TreeInputs(Stored):
     def _numbers(self, place: int, column: pd.Series) -> np.ndarray:
         if place not in self.levels:
             return _as_numbers(column)
-        codes = categories(column, self.levels[place]).codes
-        if (codes < 0).all() and column.dtype.kind in "iuf" and column.notna().any() and self.arrays_hold_codes:
+        labels = self.levels[place]
+        if column.dtype.kind in "iuf" and column.notna().any() and pd.isna(pd.to_numeric(labels, "coerce")).all():
             raise ResidlensError(
                 f"Column {column.name!r} holds numbers, but the model knows it by the labels "
-                f"{listing(self.levels[place])}. Give the labels, not their codes."
+                f"{listing(labels)}. Give the labels, not their codes."
             )
+        codes = categories(column, labels).codes
         return np.where(codes < 0, np.float32(np.nan), codes)
 
     def fill(self, work: Callable[[np.ndarray], np.ndarray], columns: Matched, out: np.ndarray, label: str) -> None:
@@ -113,7 +114,7 @@ def _as_array(X: Any) -> np.ndarray:
         raise ResidlensError(
             "X is sparse, and libraries differ on whether an absent entry is zero or missing. Give a dense array."
         )
-    array = X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+    array = np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
     if array.ndim != 2:
         raise ResidlensError(
             f"X must be a table of rows x columns, but its shape is {array.shape}. "

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from residlens.table.values import label_text
 from residlens.trees.ensemble import Ensemble
@@ -30,6 +31,8 @@ def obstacle(model: Any) -> str | None:
         return f"it has {len(model.classes_)} classes, not two. Fit one model for each class."
     if getattr(model, "init", None) not in (None, "zero") and type(model.init).__name__ != "DummyRegressor":
         return "its trees correct another model, given as init=. Use residlens.explain."
+    if any(label is None for labels in _categories(model).values() for label in labels):
+        return "it learnt None as a category, apart from missing values. Fit it with NaN for those cells."
     return None
 
 
@@ -76,7 +79,10 @@ def _histogram_boosting(model: Any) -> Ensemble:
     trees = [predictors[0] for predictors in model._predictors]
     sizes = np.array([len(tree.nodes) for tree in trees])
     nodes = np.concatenate([tree.nodes for tree in trees])
-    levels = _levels(model)
+    levels = {
+        column: [label_text(label) for label in labels[pd.notna(labels)]]
+        for column, labels in _categories(model).items()
+    }
     original = np.array([*levels, *(column for column in range(model.n_features_in_) if column not in levels)])
     column = original[nodes["feature_idx"]]
     tree_of = np.repeat(np.arange(len(trees)), sizes)
@@ -84,7 +90,7 @@ def _histogram_boosting(model: Any) -> Ensemble:
     for node in np.flatnonzero(nodes["is_categorical"] & (nodes["is_leaf"] == 0)):
         words = trees[tree_of[node]].raw_left_cat_bitsets[nodes["bitset_idx"][node]]
         codes = np.arange(len(levels[column[node]]))
-        right_codes[node] = codes[(words[codes // 32] >> codes % 32) & 1 == 0]
+        right_codes[int(node)] = codes[(words[codes // 32] >> codes % 32) & 1 == 0]
     linked = from_links(
         sizes,
         left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
@@ -100,11 +106,8 @@ def _histogram_boosting(model: Any) -> Ensemble:
     return Ensemble(linked, inputs, model._baseline_prediction.item(), _link(model))
 
 
-def _levels(model: Any) -> dict[int, list[str]]:
-    if model.is_categorical_ is None:
+def _categories(model: Any) -> dict[int, np.ndarray]:
+    if getattr(model, "is_categorical_", None) is None:
         return {}
     known = model._preprocessor.named_transformers_["encoder"].categories_
-    return {
-        int(column): [label_text(label) for label in labels if label == label]
-        for column, labels in zip(np.flatnonzero(model.is_categorical_), known, strict=True)
-    }
+    return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), known, strict=True))

@@ -21,10 +21,10 @@ import numpy as np
 from residlens.kernels import kernel
 from residlens.trees.nodes import Nodes
 from residlens.trees.predict import goes_right_by_code
-from residlens.trees.rows import BLOCK
 
 Array = np.ndarray
 
+_BLOCK = 128  # It divides rows.BLOCK. numba's cache would not notice a change to a constant from another file.
 _LEAST_PULL = 1e-100  # The sign of a pull also records the row's turn, so a share of 0 must not erase it.
 
 
@@ -58,17 +58,17 @@ class Paths:
 
     def _run(self, chunk: Array, group: Array, pairs: bool) -> tuple[Array, Array]:
         nodes, width, rows = self.nodes, group.max() + 1, chunk.shape[1]
-        single = _aligned((width, rows // BLOCK, BLOCK), 0)
-        paired = _aligned((width * width * pairs, rows // BLOCK, BLOCK), 0)
-        stack = (self.levels, self.rules.shape[2], BLOCK)
+        single = _aligned((width, rows // _BLOCK, _BLOCK), 0)
+        paired = _aligned((width * width * pairs, rows // _BLOCK, _BLOCK), 0)
+        stack = (self.levels, self.rules.shape[2], _BLOCK)
         below = _aligned((2 * self.levels, *stack[1:]), 0)
         _shap(
-            chunk.reshape(len(chunk), -1, BLOCK),
+            chunk.reshape(len(chunk), -1, _BLOCK),
             group,
             (nodes.starts, nodes.column, nodes.threshold, nodes.missing_left, nodes.subset, nodes.subsets),
             self.links,
             (self.points, self.rules),
-            (_aligned((self.levels, BLOCK), 1), _aligned(stack, 1), _aligned(stack, 0), below),
+            (_aligned((self.levels, _BLOCK), 1), _aligned(stack, 1), _aligned(stack, 0), below),
             single,
             paired,
         )
@@ -149,12 +149,12 @@ def _shap(
                 to_left, to_right = max(share[right[node]], _LEAST_PULL), -max(share[node + 1], _LEAST_PULL)
                 if_missing = to_left if missing_left[node] else to_right
                 if subset[node] < 0:
-                    for row in range(BLOCK):
+                    for row in range(_BLOCK):
                         given = x[split_on, block, row]
                         pulled = to_right if given > edge else to_left if given <= edge else if_missing
                         pull[level, row] = pulled if pull[back, row] * turn > 0 else 0.0
                 else:
-                    for row in range(BLOCK):
+                    for row in range(_BLOCK):
                         given = x[split_on, block, row]
                         pulled = to_right if goes_right_by_code(subsets, subset[node], given) else to_left
                         pull[level, row] = (pulled if given == given else if_missing) * (pull[back, row] * turn > 0)
@@ -166,10 +166,10 @@ def _shap(
                     t = rules[count, 0, point]
                     inverse = 1 / (before * (1 - t) + t)
                     tilt, slope = side * t * inverse, side * before * inverse * inverse
-                    for row in range(BLOCK):
+                    for row in range(_BLOCK):
                         reach[level, point, row] = reach[level - 1, point, row] * (part + tilt * pull[level - 1, row])
                     if len(paired):
-                        for row in range(BLOCK):
+                        for row in range(_BLOCK):
                             sent = part + tilt * pull[level - 1, row]
                             log_slope[level, point, row] = slope * pull[level - 1, row] / sent if sent else 0.0
 
@@ -186,7 +186,7 @@ def _shap(
                         t = rules[count, 0, point]
                         inverse = 1 / (before * (1 - t) + t)
                         tilt, weight = t * inverse, rules[count, 1, point] * before * inverse * inverse
-                        for row in range(BLOCK):
+                        for row in range(_BLOCK):
                             pulled, on_right = pull[level, row], below[slot_right, point, row]
                             gap = below[slot_left, point, row] - on_right + leaf_gap
                             single[own, block, row] += weight * pulled * gap * reach[level, point, row]
@@ -196,7 +196,7 @@ def _shap(
                             higher = above[higher]
                             if group[column[higher]] != own:
                                 pair = own * len(single) + group[column[higher]]
-                                for row in range(BLOCK):
+                                for row in range(_BLOCK):
                                     gap = below[slot_left, point, row] - below[slot_right, point, row] + leaf_gap
                                     credit = weight * pull[level, row] * gap * reach[level, point, row]
                                     paired[pair, block, row] += credit * log_slope[upper, point, row]

@@ -20,6 +20,7 @@ _LINKS = {
     **dict.fromkeys(("reg:logistic", "binary:logistic"), "logit"),
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), "log"),
 }
+_UNSIGNED_BITS = {12: 16, 14: 32, 16: 64}  # By type code. XGBoost 3.2 writes such labels as signed numbers.
 
 
 def obstacle(model: Any) -> str | None:
@@ -37,20 +38,29 @@ def obstacle(model: Any) -> str | None:
         return "it has several outputs or classes. Fit one model for each."
     if objective not in _LINKS:
         return f"its objective {objective!r} has no link that residlens knows. Use residlens.explain."
+    if _garbles_labels(booster):
+        return "XGBoost before 3.4 garbles category labels that are not ASCII. Upgrade it, or rename them, and refit."
     return None
+
+
+def _garbles_labels(booster: Any) -> bool:
+    """Those versions count a label's characters as its bytes, so the labels are cut in the wrong places."""
+    if "c" not in (booster.feature_types or ()) or json.loads(booster.save_config())["version"] >= [3, 4]:
+        return False
+    columns = _labels(_forest(json.loads(booster.save_raw("json"))["learner"]))
+    return any(byte % 256 > 127 for labels in columns if "offsets" in labels for byte in labels["values"])
 
 
 def convert(model: Any) -> Ensemble:
     """The trees that the model's own ``predict`` uses."""
     booster = _booster(model)
     learner = json.loads(booster.save_raw("json"))["learner"]
-    outer = learner["gradient_booster"]
-    forest = outer.get("gbtree", outer)["model"]
+    forest = _forest(learner)
     trees = forest["trees"]
     # After early stopping, the scikit-learn wrappers predict with the best round, and a Booster with every round.
     if model is not booster and (best := booster.attr("best_iteration")) is not None:
         trees = trees[: forest["iteration_indptr"][: int(best) + 2][-1]]
-    dart_weights = outer.get("weight_drop") or forest.get("weight_drop") or [1] * len(trees)
+    dart_weights = learner["gradient_booster"].get("weight_drop") or forest.get("weight_drop") or [1] * len(trees)
     missing = getattr(model, "missing", None)
     inputs = TreeInputs(
         count=int(learner["learner_model_param"]["num_feature"]),
@@ -65,6 +75,15 @@ def convert(model: Any) -> Ensemble:
 
 def _booster(model: Any) -> Any:
     return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def _forest(learner: dict[str, Any]) -> dict[str, Any]:
+    """Older versions wrap a dart model's trees in one more layer."""
+    return learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
+
+
+def _labels(forest: dict[str, Any]) -> list[dict[str, Any]]:
+    return forest.get("cats", {}).get("enc", [])
 
 
 def _intercept(base_score: str, link: str) -> float:
@@ -108,10 +127,11 @@ def _nodes(trees: list[dict[str, Any]], weights: np.ndarray) -> Nodes:
 def _levels(forest: dict[str, Any]) -> dict[int, list[str]]:
     """Category labels, which XGBoost keeps since 3.1: whole numbers, or text as UTF-8 bytes with offsets."""
     levels = {}
-    for column, labels in enumerate(forest.get("cats", {}).get("enc", [])):
+    for column, labels in enumerate(_labels(forest)):
         if labels.get("offsets"):
             text = bytes(byte % 256 for byte in labels["values"])
             levels[column] = [text[start:end].decode() for start, end in pairwise(labels["offsets"])]
         elif labels["values"]:
-            levels[column] = [label_text(label) for label in labels["values"]]
+            bits = _UNSIGNED_BITS.get(labels["type"])
+            levels[column] = [label_text(label % 2**bits if bits else label) for label in labels["values"]]
     return levels
