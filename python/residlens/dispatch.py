@@ -1,11 +1,13 @@
 """Run independent tasks: in this process, or on a Dask cluster. Results never depend on which."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from residlens.errors import ResidlensError
@@ -99,3 +101,16 @@ def _in_order(futures: Iterator[Any], width: int) -> Iterator[Any]:
     finally:
         for future in waiting:
             future.cancel()
+
+
+def one_core_each() -> AbstractContextManager[Any]:
+    """Keep BLAS and OpenMP to one thread, where our own threads use the cores. Sums then come out the same anywhere."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding the pools is slow, so it is done again only after an import, which may have brought another."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +25,7 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
     It is drawn in a terminal or a notebook. ``RESIDLENS_PROGRESS=1`` forces it, and ``0`` turns it off.
     """
-    if _inside_a_bar.get() or not _wanted():
+    if _inside_a_bar.get() or threading.current_thread() is not threading.main_thread() or not _wanted():
         yield lambda steps: None
         return
     from rich.console import Console

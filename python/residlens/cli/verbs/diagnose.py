@@ -1,0 +1,65 @@
+"""``residlens diagnose``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from residlens.cli import options
+from residlens.cli.inputs import Files, read_files
+from residlens.cli.outputs import check_folder, write_folder
+
+_PAPER = "With --preset paper: "
+
+
+def command(
+    files: Files,
+    output: options.Folder = options.DEFAULT_FOLDER,
+    observed: options.Observed = None,
+    simulated: options.Simulated = None,
+    time: options.Time = None,
+    site: options.Site = None,
+    drivers: options.Drivers = None,
+    learner: Annotated[str | None, Option(metavar="NAME", help="The error model.  [default: xgboost]")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="A model already trained on the residual.")] = None,
+    method: Annotated[str, Option(metavar="NAME", help="grouped, or global for one PCA of all columns.")] = "grouped",
+    preset: Annotated[str | None, Option(metavar="NAME", help="paper: follow the published recipe.")] = None,
+    lags: Annotated[list[int] | None, Option(help="Steps of history; repeat to choose.  [default: validated]")] = None,
+    clusters: Annotated[int | None, Option(help="The number of regimes.  [default: by silhouette]")] = None,
+    algorithm: Annotated[str | None, Option(metavar="NAME", help="kmeans, ward or complete.")] = None,
+    trials: Annotated[int | None, Option(help="Trials of the Bayesian search.")] = None,
+    folds: Annotated[int | None, Option(help="Folds of the validation.")] = None,
+    repeats: Annotated[int | None, Option(help=_PAPER + "repeats of the folds.")] = None,
+    trees: Annotated[int | None, Option(help=_PAPER + "the most trees.")] = None,
+    scheduler: options.Scheduler = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Find when a model is wrong, and what goes with the error."""
+    check_folder(output, [*files, *filter(None, [model])])
+    table = read_files(files, observed=observed, time=time, site=site)
+
+    from residlens.cli.models import read_model
+    from residlens.diagnose import diagnose
+
+    result = diagnose(
+        table,
+        observed=observed,
+        simulated=simulated,
+        time=time,
+        site=site,
+        drivers=options.names(drivers, list(table.columns)),
+        learner=learner,
+        model=model and read_model(model),
+        method=method,
+        preset=preset,
+        lags=lags or None,
+        clusters=clusters,
+        algorithm=algorithm,
+        trials=trials,
+        folds=folds,
+        repeats=repeats,
+        trees=trees,
+        scheduler=scheduler,
+        seed=seed,
+    )
+    write_folder(output, result, {"rows.csv": result.table()})

@@ -1,0 +1,27 @@
+"""``residlens explain``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from residlens.cli import options
+from residlens.cli.inputs import Files, read_files
+from residlens.cli.outputs import check_folder, write_folder
+
+
+def command(
+    model: Annotated[Path, Argument(help="An XGBoost .json or .ubj, a gbm or caret .rds, or a model that we saved.")],
+    files: Files,
+    output: options.Folder = options.DEFAULT_FOLDER,
+    seed: options.Seed = 0,
+) -> None:
+    """Share out a fitted model's predictions among its variables."""
+    check_folder(output, [model, *files])
+
+    from residlens.cli.models import read_model
+    from residlens.explain import explain
+
+    result = explain(read_model(model), read_files(files), seed=seed)
+    rows = result.values.assign(predicted=result.predicted).join(result.contributions.add_prefix("contribution_"))
+    write_folder(output, result, {"rows.csv": rows})

@@ -1,0 +1,57 @@
+"""A short rule that picks out a cluster: up to three conditions, all of which must hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+_MOST_CONDITIONS = 3
+_SMALLEST_GAIN = 0.03  # in F1, for one more condition
+_LEVELS = np.concatenate([[0.01, 0.02], np.arange(1, 30) / 30, [0.98, 0.99]])
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """Candidate conditions in words, and whether each holds on each row."""
+
+    words: list[str]
+    holds: np.ndarray  # conditions x rows
+
+    @classmethod
+    def of(cls, candidates: list[tuple[str, np.ndarray]], rows: int) -> "Conditions":
+        """Gather (words, mask) pairs."""
+        masks = np.array([mask for _, mask in candidates], dtype=np.float32).reshape(len(candidates), rows)
+        return cls([words for words, _ in candidates], masks)
+
+    def rule(self, member: np.ndarray) -> tuple[str, np.ndarray]:
+        """Add the condition that most raises F1 until none helps. Returns the rule, and the rows that it picks."""
+        picked, chosen = np.ones(len(member), dtype=np.float32), []
+        score = 2 * member.sum() / (len(member) + member.sum())
+        while self.words and len(chosen) < _MOST_CONDITIONS:
+            scores = 2 * (self.holds @ (picked * member)) / (self.holds @ picked + member.sum())
+            best = int(scores.argmax())
+            if scores[best] < score + (_SMALLEST_GAIN if chosen else 1e-3):
+                break
+            picked, score = picked * self.holds[best], scores[best]
+            chosen.append(self.words[best])
+        return " and ".join(chosen), picked > 0
+
+
+def conditions_on(name: str, column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+    """Conditions on one variable. Thresholds are rounded first, so that a rule is scored as it is printed."""
+    if column.hasnans:
+        yield f"{name} missing", column.isna().to_numpy()
+    if column.dtype.kind not in "iuf":
+        for level in column.dropna().unique():
+            yield f"{name} is {level}", (column == level).to_numpy()
+            yield f"{name} is not {level}", (column != level).to_numpy()
+        return
+    values = column.to_numpy(dtype=float)
+    if not np.nanstd(values) > 0:
+        return
+    quantiles = np.nanquantile(values, _LEVELS)
+    decimals = 2 - np.floor(np.log10(np.nanstd(values) * 3))
+    for threshold in np.unique(np.round(quantiles, int(decimals))):
+        yield f"{name} above {threshold + 0.0:.10g}", values > threshold
+        yield f"{name} at most {threshold + 0.0:.10g}", values <= threshold

@@ -1,0 +1,128 @@
+"""Cluster a diagnosis's contributions, and describe each regime in time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from residlens.bootstrap import block_length, mean_by_time
+from residlens.clusters import SMALLEST_SHARE, Clustering, cluster, timing
+from residlens.clusters.regimes import error_by_regime, leading_drivers, rules_by_regime
+from residlens.clusters.rules import Conditions, conditions_on
+from residlens.clusters.stability import stability
+from residlens.clusters.sweep import nearest_centre
+from residlens.diagnosis.error_model import Fit, Probe
+from residlens.diagnosis.options import Options
+from residlens.explain import importance_of
+from residlens.explain.attribution import sample_rows
+from residlens.features.bases import most_telling
+from residlens.features.inputs import Inputs, past_terms
+
+COLUMNS = [
+    *("rows", "share_of_time", "share_of_error", "mean_residual", "rmse", "share_too_high", "drivers"),
+    *("rule", "rule_accuracy", "rule_precision", "rule_recall", "when", "peak_hour", "stability"),
+    *("example_site", "example_start", "example_end"),
+]
+_DESCRIBED_ROWS = 8_000
+_MINOR = 0.15  # A driver with less than this share of the top importance stays out of the rules.
+
+
+@dataclass(frozen=True, eq=False)
+class Regimes:
+    """The clustering, its description, and how well rows of unseen periods are assigned."""
+
+    clustering: Clustering | None
+    table: pd.DataFrame
+    confusion: pd.DataFrame | None = None
+
+
+def no_regimes() -> Regimes:
+    """Where there is no pattern to divide."""
+    return Regimes(None, pd.DataFrame(columns=COLUMNS, index=pd.Index([], name="regime", dtype=int)))
+
+
+def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
+    """Cluster, then say of each regime how large it is, when it occurs and what goes with it."""
+    run, points = inputs.run, fit.contributions if fit.points is None else fit.points
+    smallest = 0.0 if options.paper else SMALLEST_SHARE
+    if not np.ptp(points.to_numpy(), axis=0).any():
+        return no_regimes()
+    found = cluster(
+        points, clusters=options.clusters, algorithm=options.algorithm, smallest=smallest, seed=options.seed
+    )
+    if len(found.centres) < 2:
+        return no_regimes()
+    labels, moment = found.labels.to_numpy(), np.unique(run.tick[run.paired], return_inverse=True)[1]
+    some = sample_rows(np.arange(len(labels)), _DESCRIBED_ROWS, options.seed)
+    some = np.union1d(some, np.unique(labels, return_index=True)[1])
+
+    table = error_by_regime(labels, run.residual[run.paired])
+    table["drivers"] = leading_drivers(labels, fit.contributions).map(", ".join)
+    table = table.join(rules_by_regime(labels[some], _conditions(inputs, fit, some)))
+    table = table.join(_in_time(inputs, found, points.to_numpy(), some))
+    block = block_length(mean_by_time(fit.predicted, moment))
+    table["stability"] = stability(found, points.to_numpy(), moment, block, smallest, options.seed)
+    confusion = None if fit.probe is None else _confusion(fit.probe, points.to_numpy(), labels)
+    return Regimes(found, table[COLUMNS], confusion)
+
+
+def telling_past(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray) -> pd.Series | None:
+    """The lag or window that a driver's contribution follows best, in the driver's units; None for its current value."""
+    terms = past_terms(fit.lags)
+    past = inputs.past(name, inputs.run.paired[rows], terms)
+    best = most_telling(past, fit.contributions[name].to_numpy()[rows])
+    centre, scale = inputs.coding.scaling[name]
+    return pd.Series(centre + scale * past[:, best], name=inputs.term_text(name, terms[best - 1])) if best else None
+
+
+def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray) -> Conditions:
+    run, importance = inputs.run, importance_of(fit.contributions)
+    rows, candidates = run.paired[some], []
+    for name in importance.index[importance >= _MINOR * importance.max()][:8]:
+        if name in run.drivers:
+            candidates += conditions_on(name, run.drivers[name].iloc[rows])
+        if name in inputs.values and (past := telling_past(inputs, fit, name, some)) is not None:
+            candidates += conditions_on(str(past.name), past)
+        if name in inputs.coding.cycles:
+            candidates += timing.spans(run.times[rows], name)
+        if name == run.roles.site:
+            sites = pd.Series(run.sites[rows])
+            numbers = pd.to_numeric(sites.astype(object), errors="coerce")
+            candidates += conditions_on(name, numbers if numbers.notna().all() and sites.nunique() > 4 else sites)
+    return Conditions.of(candidates, len(rows))
+
+
+def _in_time(inputs: Inputs, found: Clustering, points: np.ndarray, some: np.ndarray) -> pd.DataFrame:
+    run, cycles, labels = inputs.run, inputs.coding.cycles, found.labels.to_numpy()
+    times, sites = run.times[run.paired], pd.Series(run.sites[run.paired], name=run.roles.site)
+    distance = np.linalg.norm(points - found.centres.to_numpy()[labels - 1], axis=1)
+    described = {}
+    for regime in found.centres.index:
+        member = labels == regime
+        typical = member & (distance <= np.median(distance[member]))
+        first, last = timing.typical_period(typical, times, run.site[run.paired], run.roles.step, cycles)
+        described[regime] = {
+            "when": timing.when(member[some], times[some], cycles, sites[some] if sites.nunique() > 1 else None),
+            "peak_hour": timing.peak_hour(times[member]) if run.roles.dated and times.hour.nunique() > 1 else np.nan,
+            "example_site": sites[first],
+            "example_start": times[first],
+            "example_end": times[last],
+        }
+    return pd.DataFrame.from_dict(described, orient="index")
+
+
+def _confusion(probe: Probe, points: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
+    """A period's regimes by the members that trained on it (rows), against those given to it as new data (columns).
+
+    As new data it gets the one member that never saw it, and centres that were found without it.
+    """
+    regimes, members = pd.RangeIndex(1, labels.max() + 1), len(probe.contributions)
+    counts, own = np.zeros((len(regimes), len(regimes)), dtype=int), pd.DataFrame(points[probe.rows])
+    everywhere = pd.DataFrame(points).groupby(labels).mean().to_numpy()
+    for period in range(members):
+        held = probe.period == period
+        centres = own[~held].groupby(labels[probe.rows][~held]).mean()
+        seen = np.delete(probe.contributions[:, held], period, axis=0).mean(axis=0)
+        new = centres.index[nearest_centre(probe.contributions[period, held], centres.to_numpy())] - 1
+        np.add.at(counts, (nearest_centre(seen, everywhere), new), 1)
+    return pd.DataFrame(counts, index=regimes.rename("regime"), columns=regimes.rename("assigned"))

@@ -1,0 +1,94 @@
+"""What a diagnosis returns."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from residlens.clusters import Clustering
+from residlens.clusters.regimes import leading_drivers
+from residlens.diagnosis.checks import Checks
+from residlens.diagnosis.error_model import ErrorModel
+from residlens.errors import ResidlensError
+from residlens.explain import Explanation
+from residlens.features.inputs import Inputs
+from residlens.result import Result
+from residlens.table.contract import Roles, conform
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis(Result):
+    """Tables by row hold the rows that have a residual, in the input's order and with its labels.
+
+    docs/diagnose.md describes each field.
+    """
+
+    structured: bool
+    p_value: float
+    skill: float
+    scores: pd.Series
+    site_scores: pd.DataFrame | None
+    bias_interval: list[float]
+    baseline: float
+    contributions: pd.DataFrame
+    predicted: pd.Series
+    importance: pd.Series
+    importance_interval: pd.DataFrame
+    effects: pd.DataFrame
+    interactions: pd.DataFrame | None
+    pair: list[str]
+    twins: list[list[str]]
+    clusters: pd.Series
+    regimes: pd.DataFrame
+    clustering: Clustering | None
+    confusion: pd.DataFrame | None
+    kappa: float
+    rows: pd.DataFrame
+    values: pd.DataFrame
+    lags: int
+    validation: pd.DataFrame | None
+    checks: Checks
+    roles: Roles
+    settings: dict[str, Any]
+    set_aside: dict[str, str]
+    left_out: dict[str, int]
+    notes: list[str]
+    model: ErrorModel | None
+    view: ClassVar[str] = "diagnosis"
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The predicted residual, and the regime, of each row of a table that needs no observations."""
+        if self.model is None and self.contributions.to_numpy().any():
+            raise ResidlensError("A diagnosis with model= or preset='paper' cannot take new rows. Use the default.")
+        run = conform(table, self.roles)
+        found = pd.DataFrame({"predicted": self.baseline, "regime": pd.NA}, index=range(len(run.order)))
+        if self.model is not None:
+            contributions = self.model.contributions(Inputs(run, self.model.coding), np.arange(len(run.order)))
+            found["predicted"] += contributions.sum(axis=1)
+            if self.clustering is not None:
+                found["regime"] = self.clustering.predict(contributions)
+        return run.labelled(found.astype({"regime": "Int64"}))
+
+    def regime_drivers(self, regime: int) -> list[str]:
+        """The drivers with the largest contributions in a regime."""
+        return leading_drivers(self.clusters.to_numpy(), self.contributions)[regime]
+
+    def explanation(self) -> Explanation:
+        """The contributions with the values behind them, as ``explain`` returns them."""
+        return Explanation(self.contributions, self.baseline, self.predicted, self.importance, self.values)
+
+    def to_shap(self) -> Any:
+        """A ``shap.Explanation``, for that library's plots."""
+        return self.explanation().to_shap()
+
+    def table(self) -> pd.DataFrame:
+        """``rows``, with each driver's contribution beside them."""
+        added = self.contributions.add_prefix("contribution_")
+        return pd.concat([part.reset_index(drop=True) for part in (self.rows, added)], axis=1).set_axis(self.rows.index)
+
+    def summary(self) -> dict[str, Any]:
+        """The headline numbers."""
+        names = "structured p_value skill scores bias_interval baseline importance importance_interval pair twins"
+        names += " regimes kappa lags settings set_aside left_out notes"
+        return super().summary() | {"rows": len(self.rows)} | {name: getattr(self, name) for name in names.split()}

@@ -1,0 +1,147 @@
+"""Drivers in a form that ignores their units, signs, names and order, each with its past."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from residlens.features.calendar import cycles
+from residlens.features.history import History
+from residlens.storage.stored import Stored
+from residlens.table.contract import Run
+from residlens.table.times import duration_text
+from residlens.table.values import categories
+
+TWIN_CORRELATION = 0.98
+_EVERY_LAG_UP_TO = 12
+_MOST_ROWS_FOR_TWINS = 20_000
+_GRID = 2.0**-30  # Values on this grid add up exactly, so that a window's mean does not depend on where it starts.
+
+Term = tuple[str, int]  # ("lag", steps back) or ("mean", steps in the window)
+
+
+def past_terms(lags: int, *, windows: bool = True) -> list[Term]:
+    """What stands for ``lags`` steps of history: every near lag, sparser far ones, and means over sliding windows."""
+    if not windows:
+        return [("lag", lag) for lag in range(1, lags + 1)]
+    far = np.geomspace(_EVERY_LAG_UP_TO, lags, 7)[1:].round() if lags > _EVERY_LAG_UP_TO else []
+    steps = sorted({*range(1, min(lags, _EVERY_LAG_UP_TO) + 1), *map(int, far)})
+    widths = sorted({width for width in (lags // 16, lags // 4, lags // 2, lags + 1) if width > 2})
+    return [("lag", lag) for lag in steps] + [("mean", width) for width in widths]
+
+
+@dataclass(frozen=True)
+class Coding(Stored):
+    """How a table's drivers become numbers. It owes nothing to the residual."""
+
+    scaling: dict[str, tuple[float, float]]  # centre and signed scale, in an order that the values decide
+    gappy: list[str]
+    levels: dict[str, list[str]]  # of categorical drivers, and of the site
+    cycles: list[str]
+    twins: list[list[str]]
+
+    @property
+    def names(self) -> list[str]:
+        """Everything that can be given credit."""
+        return list(dict.fromkeys([*self.scaling, *self.levels, *self.cycles]))
+
+
+def learn_coding(run: Run) -> Coding:
+    """Choose each driver's centre, scale and sign, and find near copies."""
+    numeric = run.drivers.select_dtypes("number")
+    scaling = {name: _scaling(column.to_numpy()) for name, column in numeric.items()}
+    mix = np.random.default_rng(0).random(len(numeric))
+
+    def fingerprint(name: str) -> float:
+        centre, scale = scaling[name]
+        return round(float(np.nansum((numeric[name].to_numpy() - centre) / scale * mix)), 5)
+
+    scaling = {name: scaling[name] for name in sorted(scaling, key=lambda name: (fingerprint(name), name))}
+    levels = dict(sorted(run.roles.levels.items()))
+    if len(np.unique(run.site[run.paired])) > 1:
+        levels[str(run.roles.site)] = list(run.sites.categories)
+    gappy = [name for name in scaling if numeric[name].hasnans]
+    return Coding(scaling, gappy, levels, cycles(run.times[run.paired], run.roles.step), _twins(run, list(levels)))
+
+
+def _scaling(values: np.ndarray) -> tuple[float, float]:
+    values = values[np.isfinite(values)]
+    standard = (values - values.mean()) / values.std()
+    # The long tail points up. Where there is none, the first value off the mean does.
+    skew = np.mean(standard**3)
+    sign = np.sign(skew if abs(skew) > 1e-6 else standard[np.argmax(np.abs(standard) > 1e-6)])
+    return float(np.median(values)), float(sign * values.std())
+
+
+def _twins(run: Run, categorical: list[str]) -> list[list[str]]:
+    """Sets of drivers that rank the rows alike, or that split them into the same categories."""
+    from scipy.sparse.csgraph import connected_components
+
+    rows = run.paired[:: -(-len(run.paired) // _MOST_ROWS_FOR_TWINS)]
+    numeric = run.drivers.select_dtypes("number").iloc[rows]
+    alike = numeric.rank().corr(min_periods=max(len(rows) // 2, 3)).abs().to_numpy() >= TWIN_CORRELATION
+    family = connected_components(alike)[1] if len(alike) else np.zeros(0)
+    sets = [list(numeric.columns[family == one]) for one in np.unique(family)]
+    partitions: dict[bytes, list[str]] = {}
+    for name in categorical:
+        codes = run.drivers[name].cat.codes.to_numpy() if name in run.drivers else run.site
+        partitions.setdefault(pd.factorize(codes[run.paired])[0].tobytes(), []).append(name)
+    return [names for names in (*sets, *partitions.values()) if len(names) > 1]
+
+
+class Inputs:
+    """A run's coded drivers. Histories are gathered for the rows asked for, so that memory stays small."""
+
+    def __init__(self, run: Run, coding: Coding) -> None:
+        self.run, self.coding = run, coding
+        self._history = History(run.tick, run.site, run.roles.step)
+        self._reach: dict[Term, np.ndarray] = {}
+        self._totals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+    @cached_property
+    def values(self) -> dict[str, np.ndarray]:
+        """Each numeric driver, scaled, with NaN in its gaps."""
+        return {
+            name: np.round((self.run.drivers[name].to_numpy() - centre) / scale / _GRID) * _GRID
+            for name, (centre, scale) in self.coding.scaling.items()
+        }
+
+    @cached_property
+    def codes(self) -> dict[str, np.ndarray]:
+        """Each categorical driver, and the site, as positions in its levels; -1 where missing or unseen."""
+        columns = {str(self.run.roles.site): pd.Series(self.run.sites)} | dict(self.run.drivers.items())
+        return {name: categories(columns[name], levels).codes for name, levels in self.coding.levels.items()}
+
+    def past(self, name: str, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
+        """A driver's current value, then one column for each term. A missing lag repeats the next nearer value."""
+        values = self.values[name]
+        columns = np.empty((len(rows), 1 + len(terms)), order="F")
+        columns[:, 0] = nearer = np.nan_to_num(values[rows])
+        for place, term in enumerate(terms, start=1):
+            reach = self._rows_reached(term)[rows]
+            if term[0] == "lag":
+                found = np.where(reach >= 0, values[reach], np.nan)
+                columns[:, place] = nearer = np.where(np.isnan(found), nearer, found)
+            else:
+                total, present = self._running_totals(name)
+                columns[:, place] = (total[rows + 1] - total[reach]) / np.maximum(present[rows + 1] - present[reach], 1)
+        return columns
+
+    def term_text(self, name: str, term: Term) -> str:
+        """'rain 3 days earlier', or 'the 2 h mean of shortwave'."""
+        span = duration_text(term[1] * self.run.roles.step, self.run.roles.dated)
+        return f"{name} {span} earlier" if term[0] == "lag" else f"mean {name} over the last {span}"
+
+    def _rows_reached(self, term: Term) -> np.ndarray:
+        if term not in self._reach:
+            kind, steps = term
+            rows = self._history.lagged_rows(steps) if kind == "lag" else self._history.first_after(steps - 0.5)
+            self._reach[term] = rows.astype(np.int32)
+        return self._reach[term]
+
+    def _running_totals(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        if name not in self._totals:
+            padded = np.append(np.nan, self.values[name])
+            self._totals[name] = np.nancumsum(padded), np.cumsum(np.isfinite(padded), dtype=np.int32)
+        return self._totals[name]

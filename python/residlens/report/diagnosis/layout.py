@@ -1,0 +1,167 @@
+"""The sections of a diagnosis's report."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from residlens.report import clustering
+from residlens.report.diagnosis.plots import PLOTS
+from residlens.report.diagnosis.sentences import by_error, findings, p_text, regime_sentence
+from residlens.report.diagnosis.timelines import chosen_site
+from residlens.report.page import Figure, Page, Section, Table
+from residlens.report.words import count, number, percent, series
+
+if TYPE_CHECKING:
+    from residlens.diagnosis.result import Diagnosis
+
+_MOST_REGIMES_DRAWN = 6
+_SCORE_NAMES = {"rmse": "RMSE", "mae": "MAE", "max_error": "Maximum error", "bias": "Bias", "nse": "NSE", "kge": "KGE"}
+_SCORE_NAMES |= {"r2": "r²", "nrmse": "nRMSE (%)", "rows": "Rows"}
+
+Blocks = list[str | Figure | Table]
+
+
+def page(d: "Diagnosis") -> Page:
+    """Findings, the model's fit, the drivers, each regime, the checks and the settings."""
+    sections = [Section("The model and its error", _fit(d))]
+    if d.importance.any() and d.structured and not d.skill <= 0:
+        sections.append(Section("What goes with the error", _drivers(d)))
+    if len(d.regimes):
+        sections.append(Section("When the model is wrong", _regimes(d)))
+        sections += [Section(f"Regime {name}", _regime(d, name)) for name in by_error(d)[:_MOST_REGIMES_DRAWN]]
+    sections.append(Section("Checks", _checks(d)))
+    times, sites = d.rows["time"], "" if d.site_scores is None else f" at {count(len(d.site_scores), 'site')}"
+    span = " to ".join(_time(d, time) for time in (times.min(), times.max()))
+    subtitle = f"{d.roles.simulated} against {d.roles.observed}{sites}, {span}. Residual = simulated − observed, so positive is too high."
+    return Page("Where the model is wrong", subtitle, findings(d), sections, _settings(d))
+
+
+def _figure(d: "Diagnosis", kind: str, caption: str, **options: Any) -> Figure:
+    return Figure(d, PLOTS[kind], caption, options)
+
+
+def _time(d: "Diagnosis", time: Any) -> str:
+    if not d.roles.dated:
+        return f"step {time:.10g}"
+    return f"{time:%Y-%m-%d}" if d.roles.step >= 86_400 else f"{time:%Y-%m-%d %H:%M}"
+
+
+def _at(d: "Diagnosis", site: Any) -> str:
+    return "" if d.site_scores is None else f" at {d.roles.site} {site}"
+
+
+def _fit(d: "Diagnosis") -> Blocks:
+    where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", which holds most squared error")
+    blocks: Blocks = [
+        _figure(
+            d,
+            "series",
+            f"The record{where}." + " Green shows what the error model makes of it." * bool(d.importance.any()),
+        ),
+        Table(d.scores.to_frame().T.rename(columns=_SCORE_NAMES), "The model's scores."),
+    ]
+    if d.site_scores is not None:
+        blocks.append(Table(d.site_scores.rename(columns=_SCORE_NAMES).rename_axis(d.roles.site), "Scores by site."))
+    return blocks
+
+
+def _drivers(d: "Diagnosis") -> Blocks:
+    unseen = " Each row is explained by a model that never saw its period." if d.model is not None else ""
+    blocks: Blocks = [
+        f"A driver's contribution is its part of the predicted residual, over its current value and its history.{unseen} "
+        "A driver that goes with the error is a lead to follow, not a proven cause.",
+        _figure(d, "importance", "The importance of each driver, with 95% intervals."),
+        _figure(
+            d,
+            "effects",
+            "How the error varies with each leading driver. Line and band: its mean contribution and the middle 80%. "
+            "Dots: the plain mean residual, which also holds the effects of every driver that moves with this one.",
+        ),
+    ]
+    if d.pair:
+        blocks.append(_figure(d, "interactions", "Each driver's own effect (diagonal), and each pair's joint effect."))
+    caption = f"Contributions stacked on the baseline{_at(d, chosen_site(d, None))}, up to the end of the record."
+    return [*blocks, _figure(d, "contributions", caption)]
+
+
+def _regimes(d: "Diagnosis") -> Blocks:
+    regimes = d.regimes.loc[by_error(d)]
+    shown = {
+        "Steps": regimes["share_of_time"].map(percent),
+        "Squared error": regimes["share_of_error"].map(percent),
+        "Mean residual": regimes["mean_residual"],
+        "RMSE": regimes["rmse"],
+        "When": regimes["when"],
+        "Rule": regimes["rule"],
+        "Rule's accuracy": regimes["rule_accuracy"].map(percent),
+        "Stability": regimes["stability"].round(2),
+    }
+    return [
+        " ".join(["A regime is a set of rows whose contributions are alike.", *d.clustering.findings()]),  # type: ignore[union-attr]
+        Table(
+            pd.DataFrame(shown).rename_axis("Regime"),
+            "The regimes, by their share of the squared error. Stability runs from 0 to 1: under 0.6, a regime is often "
+            "not found again when blocks of the record are resampled.",
+        ),
+        _figure(d, "occurrence", "When each regime occurs."),
+        _figure(d, "clusters", clustering.CAPTION),
+    ]
+
+
+def _regime(d: "Diagnosis", name: int) -> Blocks:
+    regime = d.regimes.loc[name]
+    text = f"{regime_sentence(d, name)} The largest contributions come from {series(d.regime_drivers(name))}."
+    if regime["rule"]:
+        text += (
+            f" The rule “{regime['rule']}” finds {percent(regime['rule_recall'])} of these steps, and "
+            f"{percent(regime['rule_precision'])} of the steps that it picks belong here."
+        )
+    period = f"{_time(d, regime['example_start'])} to {_time(d, regime['example_end'])}{_at(d, regime['example_site'])}"
+    return [
+        text,
+        _figure(
+            d,
+            "regime",
+            f"Regime {name}. Left: its drivers, where 0 is the record's mean (whiskers: 5% and 95%). Middle: their "
+            "contributions, on one scale for all regimes. Right: its residuals.",
+            regime=name,
+        ),
+        _figure(d, "example", f"A typical period, {period}. Regime {name} is shaded grey.", regime=name),
+    ]
+
+
+def _checks(d: "Diagnosis") -> Blocks:
+    blocks: Blocks = [
+        f"The test for a pattern gives {p_text(d.p_value)}. It allows for the residual's memory, and it alone decides."
+    ]
+    if np.isfinite(d.checks.f_statistic):
+        blocks.append(
+            f"A linear regression on the drivers gives F = {number(d.checks.f_statistic)}, {p_text(d.checks.f_p_value)}. "
+            "That test takes the rows as independent, so it also passes on autocorrelated noise."
+        )
+    if d.validation is not None:
+        errors = d.validation.set_index("lags").T.rename(columns=lambda lags: count(lags, "lag"))
+        blocks.append(
+            Table(
+                errors,
+                f"The error model's validation RMSE by length of history. Its R² is {number(d.skill, digits=2)}.",
+            )
+        )
+    if d.confusion is not None:
+        caption = (
+            "Regimes of held-out periods: by models that had seen the period (rows), and as new data (columns), on a "
+            f"sample of steps. Cohen's kappa is {number(d.kappa, digits=2)}."
+        )
+        blocks.append(Table(d.confusion.rename_axis(index="Regime").rename(columns="As {}".format), caption))
+    if len(d.checks.correlations) > 1:
+        blocks.append(_figure(d, "correlations", "The drivers' correlations, grouped by complete linkage."))
+    if len(d.checks.hoeffding) > 1:
+        caption = "Hoeffding's D between the drivers' principal components: 0 where they are independent, not just uncorrelated."
+        blocks.append(_figure(d, "hoeffding", caption))
+    return blocks
+
+
+def _settings(d: "Diagnosis") -> dict[str, Any]:
+    data = {"rows used": f"{len(d.rows):,}", "rows left out": d.left_out, "columns set aside": d.set_aside}
+    return {"drivers": d.roles.drivers} | d.settings | data | {"notes": " ".join(d.notes) or None}

@@ -1,0 +1,152 @@
+"""What a diagnosis found, as a modeller would say it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from residlens.report.words import count, number, percent, series
+
+if TYPE_CHECKING:
+    from residlens.diagnosis.result import Diagnosis
+
+_MOST_REGIMES_UP_FRONT = 4
+_WEAK_SKILL = 0.15
+_NOTABLE = 0.3  # of the top driver's importance
+_CORRELATED = 0.8
+_UNSTABLE = 0.6  # Hennig's (2007) bound for a cluster that should not be trusted
+_FAIR_RULE = 0.6
+
+
+def findings(d: "Diagnosis") -> list[str]:
+    """The verdict, the drivers, the worst regimes, the scores and the cautions."""
+    worst = by_error(d)[:_MOST_REGIMES_UP_FRONT]
+    found = [_verdict(d), *(_drivers(d) if d.structured and not d.skill <= 0 else [])]
+    found += [f"Regime {name}: {regime_sentence(d, name)}" for name in worst]
+    if len(d.regimes) > len(worst):
+        rest = d.regimes.drop(worst)["share_of_error"]
+        found.append(f"{percent(rest.sum())} of the squared error lies in {count(len(rest), 'more regime')}.")
+    return [*found, _scores(d), *_cautions(d)]
+
+
+def by_error(d: "Diagnosis") -> list[int]:
+    """The regimes, starting with the one that holds most squared error."""
+    return list(d.regimes.sort_values("share_of_error", ascending=False, kind="stable").index)
+
+
+def leading(d: "Diagnosis") -> list[str]:
+    """The drivers worth naming: the first, and those whose importance is sizeable and clear of zero."""
+    clear = (d.importance >= _NOTABLE * d.importance.iloc[0]) & (d.importance_interval["low"] > 0)
+    return list(d.importance.index[clear | (d.importance == d.importance.iloc[0])])[:4]
+
+
+def regime_sentence(d: "Diagnosis", name: int) -> str:
+    """When a regime occurs, how wrong the model is there, and what goes with that."""
+    regime, unit = d.regimes.loc[name], d.roles.unit
+    fair = regime["rule"] and min(regime["rule_precision"], regime["rule_recall"]) >= _FAIR_RULE
+    where = regime["when"] + (f" (rule: {regime['rule']})" if fair else "")
+    mean, rmse = regime["mean_residual"], number(regime["rmse"], unit, 2)
+    size = f"{number(abs(mean), unit, 2)} too {'high' if mean > 0 else 'low'} on average"
+    error = f"is {size}" if abs(mean) >= 0.35 * regime["rmse"] else f"errs both ways, with an RMSE of {rmse}"
+    text = (
+        f"On {percent(regime['share_of_time'])} of steps, {where}, the model {error}. "
+        f"These steps hold {percent(regime['share_of_error'])} of the squared error."
+    )
+    if "share_outside" in regime:
+        text += f" No behavioural run reaches {percent(regime['share_outside'])} of their observations."
+    if regime["stability"] < _UNSTABLE:
+        text += " This regime often dissolves when the record is resampled, so do not lean on its edges."
+    return text
+
+
+def p_text(p_value: float) -> str:
+    """A p-value, down to the smallest that the test can give."""
+    return "p ≤ 0.001" if p_value <= 0.001 else f"p = {p_value:.2g}"
+
+
+def _verdict(d: "Diagnosis") -> str:
+    if d.scores["max_error"] == 0:
+        return "The simulation equals the observations on every row. There is no error to diagnose."
+    if not d.structured:
+        plain = "a constant bias" if _biased(d) else "noise"
+        return (
+            f"No pattern was found in the error ({p_text(d.p_value)}): with these drivers it cannot be told from "
+            f"{plain}, so no regimes are offered. A longer record or other drivers may yet show one."
+        )
+    opening = f"The error holds a pattern ({p_text(d.p_value)})"
+    if np.isnan(d.skill):
+        return f"{opening}. Your model's skill could not be checked on unseen rows, so it may partly describe noise."
+    if d.skill <= 0:
+        return (
+            f"{opening}, but it does not carry over to unseen periods. No driver is named and no regimes are offered."
+        )
+    unseen = "randomly withheld rows" if d.settings["preset"] else "periods that the error model never saw"
+    weak = " That is little: most of the error goes with none of them." if d.skill < _WEAK_SKILL else ""
+    return f"{opening}. The drivers predict {percent(d.skill)} of its variance on {unseen}.{weak}"
+
+
+def _drivers(d: "Diagnosis") -> list[str]:
+    names, interval = leading(d), d.importance_interval
+    also = f", then with {series(names[1:])}" if names[1:] else ""
+    text = f"The error goes most with {names[0]}{also}."
+    if copies := next((twins for twins in d.twins if names[0] in twins), None):
+        rest = [name for name in names if name not in copies]
+        text = f"The error goes most with {series(copies)}" + (f", then with {series(rest)}." if rest else ".")
+    elif len(names) > 1 and interval["high"][names[1]] > interval["low"][names[0]]:
+        text += " Their intervals overlap, so the order is not certain."
+    text += _trend(d, names[0])
+    found = [text]
+    if d.pair:
+        found.append(f"{d.pair[0]} and {d.pair[1]} act together: the effect of one depends on the other.")
+    return found
+
+
+def _trend(d: "Diagnosis", name: str) -> str:
+    curve = d.effects[d.effects["driver"] == name].reset_index(drop=True)
+    if len(curve) < 2:
+        return ""
+    low, high = (curve.loc[place] for place in (curve["contribution"].idxmin(), curve["contribution"].idxmax()))
+    span = number(high["contribution"] - low["contribution"], d.roles.unit, 2)
+    against = {"season": "the day of the year", "hour": "the hour"}.get(name) if name not in d.roles.drivers else None
+    against = against or high["against"]
+    return f" Its part of simulated − observed is {span} higher where {against} is {_place(high)} than where it is {_place(low)}."
+
+
+def _place(point: pd.Series) -> str:
+    return point["level"] or f"near {number(point['value'])}"
+
+
+def _biased(d: "Diagnosis") -> bool:
+    return d.bias_interval[0] > 0 or d.bias_interval[1] < 0
+
+
+def _scores(d: "Diagnosis") -> str:
+    unit, bias = d.roles.unit, d.scores["bias"]
+    text = f"Over {count(len(d.rows), 'row')}, the RMSE is {number(d.scores['rmse'], unit)}"
+    text += "." if np.isnan(d.scores["nse"]) else f" and the NSE is {d.scores['nse']:.3f}."
+    interval = f"95% interval {number(d.bias_interval[0], digits=2)} to {number(d.bias_interval[1], digits=2)}"
+    if not _biased(d):
+        return f"{text} The mean error, {number(bias, unit, 2)}, cannot be told from zero ({interval})."
+    return f"{text} The model has a bias: it is {number(abs(bias), unit)} too {'high' if bias > 0 else 'low'} on average ({interval})."
+
+
+def _cautions(d: "Diagnosis") -> list[str]:
+    found = [f"Column {name} was set aside: {why}." for name, why in d.set_aside.items() if "copy" in why]
+    if d.settings["preset"]:
+        found.append(
+            "This is the published recipe. Its random split flatters the skill, and its contributions neither add up "
+            "nor have a meaningful sign. Check any conclusion with the default settings."
+        )
+    if not d.structured or d.skill <= 0:
+        return found
+    found += [f"The data cannot tell {series(twins)} apart, so they share their credit evenly." for twins in d.twins]
+    top, correlations = d.importance.index[0], d.checks.correlations
+    if top in correlations:
+        copies = next((twins for twins in d.twins if top in twins), [top])
+        close = correlations[top].drop(copies).loc[lambda r: r.abs() >= _CORRELATED]
+        if len(close):
+            others = series(f"{name} (r = {r:.2f})" for name, r in close.items())
+            found.append(f"{top} moves closely with {others}, so the process behind the error may involve either.")
+    if top == d.roles.simulated:
+        found.append("The simulation is part of the residual, so its random errors alone make the two go together.")
+    return found
