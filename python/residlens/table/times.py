@@ -6,21 +6,30 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError
+from residlens.table.dates import parse_times
+from residlens.table.numbered_times import numbered_times
+from residlens.table.values import is_numeric
 
 DAY = 86_400.0
 YEAR = 365.25 * DAY
 
 
-def as_times(column: pd.Series, name: Hashable) -> pd.Index:
-    """A column as a DatetimeIndex, or as an index of step numbers."""
-    if column.dtype.kind in "iuf":
-        return pd.Index(column.to_numpy(dtype=float, na_value=np.nan) if column.hasnans else column.to_numpy())
+def as_times(column: pd.Series, name: Hashable, notes: list[str] | None = None) -> pd.Index:
+    """A column as a DatetimeIndex, or as an index of step numbers. Text is read as it is in files."""
+    notes = [] if notes is None else notes
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object).infer_objects()
     if isinstance(column.dtype, pd.PeriodDtype):
         return pd.DatetimeIndex(column.dt.to_timestamp())
-    try:
-        return pd.DatetimeIndex(pd.to_datetime(column, format="ISO8601"))
-    except (ValueError, TypeError) as error:
-        raise ResidlensError(f"Column {name!r} does not hold times: {error}") from None
+    if column.dtype.kind == "M":
+        return pd.DatetimeIndex(column)
+    if column.dtype.kind == "m":
+        return pd.Index(column.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan))
+    if column.dtype.kind == "b":
+        raise ResidlensError(f"Column {name!r} holds true and false, not times. Name another with time=.")
+    if is_numeric(column):
+        return numbered_times(column, name, notes)
+    return parse_times(column, name, notes)[0]
 
 
 def ticks(times: pd.Index) -> np.ndarray:

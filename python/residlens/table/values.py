@@ -1,41 +1,82 @@
 """What a column holds: measurements, categories or labels."""
 
+import unicodedata
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError
+from residlens.table.sentinels import find_sentinels
 
-SENTINELS = (-9999.0, -999.0, -9998.0, -99999.0, -999.9, -9999.9)
+# In lower case. Among numbers or times, these say that there is no value.
+NO_VALUE = (
+    *("", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "missing", "nodata", "no data", "<na>"),
+    *("-", "--", "---", "----", "–", "—", ".", "?", "--:--"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"),
+)
+_SAMPLE = 2000
+
+
+def spread_rows(count: int) -> np.ndarray:
+    """The positions of a sample that spans ``count`` rows."""
+    return np.unique(np.linspace(0, count - 1, min(count, _SAMPLE)).astype(int))
+
+
+def _says_nothing(cells: pd.Series) -> np.ndarray:
+    return cells.astype(str).str.strip().str.lower().isin(NO_VALUE).to_numpy()
 
 
 def is_numeric(column: pd.Series) -> bool:
-    """Whether a column is meant to hold numbers, even if some of its cells are words."""
+    """Whether a column is meant to hold numbers, even if some of its cells are words. Padded ids are not."""
     if column.dtype.kind in "biuf":
         return True
     if column.dtype.kind in "mMc" or isinstance(column.dtype, pd.CategoricalDtype):
         return False
     given = column.dropna()
-    return len(given) == 0 or bool(pd.to_numeric(given.head(2000), errors="coerce").notna().mean() > 0.5)
+    given = given.iloc[spread_rows(len(given))]
+    given = given[~_says_nothing(given)]
+    if given.astype(str).str.fullmatch(r"0\d{4,}").any():
+        return False
+    return len(given) == 0 or bool(_numbers(given).notna().mean() > 0.5)
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    try:
+        return pd.to_numeric(cells.astype(object), errors="coerce")
+    except TypeError:  # a cell holds a list, or the like
+        return pd.to_numeric(cells.astype(str), errors="coerce")
+
+
+def stray_word(name: Hashable, row: Hashable, cell: object, remedy: str = "") -> ResidlensError:
+    """The error for a cell that spoils a column of numbers."""
+    return ResidlensError(
+        f"Column {name!r} must hold numbers, but row {row} has {cell!r}. Correct that cell, or leave it empty.{remedy}"
+    )
 
 
 def measurements(column: pd.Series, name: Hashable, notes: list[str]) -> np.ndarray:
     """A column as float64. Sentinels and infinite values become missing, and ``notes`` gains their count."""
     if column.dtype.kind in "mMc":
         raise ResidlensError(f"Column {name!r} holds {column.dtype} values, but it must hold numbers.")
-    given = column if column.dtype.kind in "biuf" else column.astype(object)
-    values = pd.to_numeric(given, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
-    stray = np.flatnonzero(np.isnan(values) & column.notna().to_numpy())
-    if len(stray):
-        raise ResidlensError(
-            f"Column {name!r} must hold numbers, but row {column.index[stray[0]]} has {column.iloc[stray[0]]!r}. "
-            "Correct that cell, or leave it empty."
-        )
-    for what, bad in (("infinite", np.isinf(values)), ("sentinel", np.isin(values, SENTINELS))):
-        if bad.any():
-            notes.append(f"Column {name!r}: {bad.sum():,} {what} values, such as {values[bad][0]:g}, count as missing.")
+    typed = column.dtype.kind in "biuf"
+    values = (column if typed else _numbers(column)).to_numpy(dtype=float, na_value=np.nan, copy=True)
+    if not typed:
+        unread = column[np.isnan(values) & column.notna().to_numpy()]
+        if len(stray := unread[~_says_nothing(unread)]):
+            raise stray_word(name, stray.index[0], stray.iloc[0])
+    sentinels, kept = find_sentinels(values)
+    for what, bad in (("infinite", np.isinf(values)), ("sentinel", sentinels)):
+        if count := int(bad.sum()):
+            codes = ", ".join(f"{code:g}" for code in np.unique(values[bad]))
+            counted = f"{count:,} {what} values ({codes}) count" if count > 1 else f"1 {what} value ({codes}) counts"
+            notes.append(f"Column {name!r}: {counted} as missing.")
             values[bad] = np.nan
+    for code in kept:
+        if (
+            note := f"Column {name!r}: {code:g} is kept as a measurement, since other values surround it."
+        ) not in notes:
+            notes.append(note)
     return values
 
 
@@ -43,14 +84,17 @@ def label_text(label: Hashable) -> str:
     """A label as text, so that 5, 5.0 and '5' are the same site in any file or language."""
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
-    return str(label)
+    return unicodedata.normalize("NFC", str(label)).strip()
 
 
 def categories(column: pd.Series, levels: list[str] | None = None) -> pd.Categorical:
-    """Labels as text, in sorted order or matched to ``levels``. An unseen label becomes missing."""
-    codes, distinct = pd.factorize(column)
+    """Labels as text, in sorted order or matched to ``levels``. An unseen or blank label is missing."""
+    try:
+        codes, distinct = pd.factorize(column)
+    except TypeError:  # a cell holds a list, or the like
+        codes, distinct = pd.factorize(column.astype(str))
     text = [label_text(label) for label in distinct]
-    known = sorted(set(text), key=_natural_order) if levels is None else levels
+    known = sorted(set(text) - {""}, key=_natural_order) if levels is None else levels
     return pd.Categorical.from_codes(np.append(pd.Index(known).get_indexer(text), -1)[codes], known)
 
 

@@ -1,0 +1,44 @@
+"""Putting rows in order of site and time."""
+
+import numpy as np
+import pandas as pd
+
+from residlens.errors import ResidlensError
+from residlens.table.columns import how_to_give
+from residlens.table.times import as_times, ticks
+from residlens.table.values import categories
+
+
+def arrange(
+    table: pd.DataFrame, time: str | None, site: str | None, notes: list[str]
+) -> tuple[np.ndarray, pd.Index, pd.Categorical, dict[str, int]]:
+    """Sort by site and time, leaving out rows that have no place, and refusing two rows in one place.
+
+    Returns each sorted row's position in ``table``, its time and its site, and the count of rows left out by reason.
+    """
+    times = as_times(table.index.to_series() if time is None else table[time], time or "index", notes)
+    sites = pd.Categorical.from_codes(np.zeros(len(table), int), [""]) if site is None else categories(table[site])
+    tick = ticks(times)
+    timeless = np.asarray(times.isna())
+    counts = {"no time": int(timeless.sum()), "no site": int((~timeless & (sites.codes < 0)).sum())}
+    placed = np.flatnonzero(~timeless & (sites.codes >= 0))
+    if not len(placed):
+        raise ResidlensError(f"No row has a time{'' if site is None else ' and a site'}. Check those columns.")
+    order = placed[np.lexsort((tick[placed], sites.codes[placed]))]
+    times, sites = times[order].rename(None), sites[order].remove_unused_categories()
+    again = np.flatnonzero((np.diff(tick[order]) == 0) & (np.diff(sites.codes) == 0))
+    if len(again):
+        first = again[np.argmin(order[again + 1])]
+        where = "" if site is None else f" at site {sites[first]!r}"
+        raise ResidlensError(
+            f"Time {times[first]}{where} is repeated, in rows {table.index[order[first]]} and "
+            f"{table.index[order[first + 1]]}. If the rows are different sites or depths, name that column with "
+            f"{how_to_give('site')}.{_clock_change_hint(times[again])} Otherwise remove or average the repeats."
+        )
+    return order, times, sites, {reason: count for reason, count in counts.items() if count}
+
+
+def _clock_change_hint(repeated: pd.Index) -> str:
+    if isinstance(repeated, pd.DatetimeIndex) and repeated.tz is None and repeated.hour.isin((1, 2, 3)).all():
+        return f" If the clocks went back, read the file with {how_to_give('zone')}."
+    return ""
