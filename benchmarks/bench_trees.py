@@ -71,9 +71,8 @@ def race(
     # woodelf departs from the other two peers on a rare row. There, shap decides.
     disputed = np.flatnonzero(gaps["woodelf"] >= 1e-4)
     if len(disputed):
-        gaps["woodelf"][disputed] = np.abs(values[disputed] - with_shap(model, X[disputed], len(disputed))[1]).max(
-            axis=1
-        )
+        _, decided = with_shap(model, X[disputed], len(disputed))
+        gaps["woodelf"][disputed] = np.abs(values[disputed] - decided).max(axis=1)
     gap = max(by_row.max() for by_row in gaps.values())
     fastest = min(results, key=lambda name: results[name][0])
     others = ", ".join(f"{name} {seconds:.3g} s" for name, (seconds, _) in results.items() if name != fastest)
@@ -149,13 +148,13 @@ def gbm_prediction(part: int = 20_000) -> None:
 
 
 def at_scale(path: Path, rows: int, columns: int, call: str) -> str:
-    """Seconds and peak GiB of ``call`` on the saved ensemble, in a process of its own."""
+    """Time ``call`` on the saved ensemble in a new process. On Linux, its peak memory starts at this process's."""
     printed, peak = in_new_process(
         f"import numpy as np, residlens, timing; ensemble = residlens.load({str(path)!r});"
         f"X = np.random.default_rng(0).standard_normal(({rows}, {columns}), dtype=np.float32);"
         f"print(timing.timed(lambda: ensemble.{call})[0])"
     )
-    return f"{float(printed):.3g} s, peak {peak:.2f} GiB"
+    return f"{float(printed):.3g} s, peak at most {peak:.2f} GiB"
 
 
 def national_prediction() -> None:

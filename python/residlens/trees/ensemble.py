@@ -10,7 +10,7 @@ import numpy as np
 from residlens.errors import ResidlensError, one_of
 from residlens.storage.stored import Stored
 from residlens.trees.nodes import Nodes
-from residlens.trees.rows import TreeInputs
+from residlens.trees.rows import BLOCK, TreeInputs
 
 if TYPE_CHECKING:
     from residlens.trees.predict import Predictor
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_GROUPS = 1000  # Or the number of columns, if that is more.
 _MOST_INTERACTION_GIB = 4
+_WORKING_ROWS = 3 * BLOCK  # Even one row needs a whole block, and its copies.
 
 
 def _logistic(margin: np.ndarray) -> np.ndarray:
@@ -95,7 +96,7 @@ class Ensemble(Stored):
         """
         columns, group, paths = self.inputs.match(X), self._group_numbers(groups), self._paths
         rows, width = len(columns[0]), int(group.max()) + 1
-        if (gib := rows * width**2 / 2**27) > _MOST_INTERACTION_GIB:
+        if (gib := (rows + _WORKING_ROWS) * width**2 / 2**27) > _MOST_INTERACTION_GIB:
             raise ResidlensError(
                 f"Interactions of {rows:,} rows x {width:,} x {width:,} would take {gib:,.1f} GiB, and the limit is "
                 f"{_MOST_INTERACTION_GIB}. Give a sample of the rows, or sum the columns with groups=."

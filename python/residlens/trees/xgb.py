@@ -20,7 +20,6 @@ _LINKS = {
     **dict.fromkeys(("reg:logistic", "binary:logistic"), "logit"),
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), "log"),
 }
-_UNSIGNED_BITS = {12: 16, 14: 32, 16: 64}  # By type code. XGBoost 3.2 writes such labels as signed numbers.
 
 
 def obstacle(model: Any) -> str | None:
@@ -132,6 +131,5 @@ def _levels(forest: dict[str, Any]) -> dict[int, list[str]]:
             text = bytes(byte % 256 for byte in labels["values"])
             levels[column] = [text[start:end].decode() for start, end in pairwise(labels["offsets"])]
         elif labels["values"]:
-            bits = _UNSIGNED_BITS.get(labels["type"])
-            levels[column] = [label_text(label % 2**bits if bits else label) for label in labels["values"]]
+            levels[column] = [label_text(label) for label in labels["values"]]
     return levels

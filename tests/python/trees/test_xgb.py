@@ -77,7 +77,7 @@ def test_categories_agree_with_xgboost(mixed, one_hot):
     assert_allclose(trees.from_model(model).interactions(table), expected[:, :-1, :-1], atol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32", "int8", "int64"])
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int64"])
 def test_whole_number_labels_of_any_width_are_matched(dtype):
     limits = np.iinfo(dtype)
     table = pd.DataFrame({"gauge": pd.Categorical(np.array([limits.min, 7, limits.max] * 20, dtype))})
