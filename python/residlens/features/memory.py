@@ -4,13 +4,15 @@ import numpy as np
 
 from residlens.kernels import kernel
 
-_HALF_LIVES = (1.0, 4.0, 16.0, 64.0, 256.0)
 _FEWEST_IN_RECORD = 8
+_MOST_SCALES = 6
 
 
-def half_lives(steps: float) -> list[float]:
-    """The time scales, in steps, that a record of this length repeats. A slower memory would stand for the date."""
-    return [life for life in _HALF_LIVES if life * _FEWEST_IN_RECORD <= steps]
+def half_lives(steps: float, longest: float) -> list[float]:
+    """1, 4, 16... steps, as far as a record of this length repeats them. A slower memory would stand for the date."""
+    slowest = min(steps / _FEWEST_IN_RECORD, longest)
+    powers = int(np.log2(max(slowest, 1))) // 2
+    return (4 ** np.linspace(0, powers, min(powers + 1, _MOST_SCALES))).tolist()
 
 
 @kernel()

@@ -1,5 +1,6 @@
 """Fitted learners as plain arrays, which predict without scikit-learn and are saved without pickle."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from residlens.errors import ResidlensError
 from residlens.storage.stored import Stored
+
+_BATCH = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,24 @@ class LinearForm(Stored):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return row_products(X, self.weights) + self.intercept
+
+
+@dataclass(frozen=True, eq=False)
+class InBatches(Stored):
+    """A posterior on z-scores, asked a few rows at a time so that its kernel matrix or Jacobian stays small."""
+
+    inputs: ZScores
+    target: ZScores
+    posterior: Any  # has mean(z) and variance(z)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.target.undo(self._over(self.posterior.mean, X))
+
+    def deviation(self, X: np.ndarray) -> np.ndarray:
+        return self.target.scale * np.sqrt(self._over(self.posterior.variance, X))
+
+    def _over(self, answer: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
+        return np.concatenate([answer(self.inputs.apply(X[at : at + _BATCH])) for at in range(0, len(X), _BATCH)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""The parts of ``correct``: inputs with memory, a blend of learners, shrinkage, and conformal intervals."""

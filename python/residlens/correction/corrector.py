@@ -1,0 +1,71 @@
+"""A fitted corrector: from inputs to a corrected value and its interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from residlens.correction.blend import Blend, HeldOut, choose_blend
+from residlens.correction.committee import Committee, fit_committees
+from residlens.correction.intervals import Intervals, calibrate, student
+from residlens.correction.recipe import Recipe
+from residlens.correction.sample import Sample
+from residlens.dispatch import Workers
+from residlens.learners.folds import Fold
+from residlens.storage.stored import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Corrector(Stored):
+    """Corrected = simulated - the blend's residual, and never below ``floor``."""
+
+    committee: Committee
+    blend: Blend
+    intervals: Intervals
+    floor: float
+
+    def correction(self, X: np.ndarray, site: np.ndarray) -> np.ndarray:
+        """The predicted residual."""
+        return self.blend.apply(self.committee.predict(X, site)) if self.blend.strength else np.zeros(len(X))
+
+    def half_width(
+        self, X: np.ndarray, site: np.ndarray, correction: np.ndarray, beyond: np.ndarray, level: float
+    ) -> np.ndarray:
+        """The conformal half-width. It grows at an unseen site, and with the distance ``beyond`` the training range."""
+        half = self.intervals.half_width(X, site, correction, level)
+        unseen = ~np.isin(site, self.committee.known)
+        if unseen.any():
+            between = student(level, len(self.committee.known)) * self._between_sites(X[unseen], correction[unseen])
+            half[unseen] = np.hypot(half[unseen], between)
+        return half * (1 + beyond)
+
+    def bounds(self, simulated: np.ndarray, correction: np.ndarray, half: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns corrected, lower and upper."""
+        corrected = np.maximum(simulated - correction, self.floor)
+        lower = np.maximum(simulated - correction - half, self.floor)
+        return {"corrected": corrected, "lower": lower, "upper": corrected + half}
+
+    def _between_sites(self, X: np.ndarray, correction: np.ndarray) -> np.ndarray:
+        """How far the residual differs from site to site. One site cannot say, so all of its correction is in doubt."""
+        committee = self.committee
+        if len(committee.known) == 1:
+            return np.abs(correction)
+        here = np.column_stack([self.blend.apply(each) for each in committee.at_known_sites(X)]).std(axis=1, ddof=1)
+        return np.maximum(here, committee.offsets[committee.known].std(ddof=1) * committee.target.scale)
+
+
+def cross_predict(sample: Sample, split: Fold, first: Committee, recipe: Recipe, workers: Workers) -> HeldOut:
+    """Predict each block of the earlier period from the others, and the later period by ``first``."""
+    blocks = [Fold(split.train[fold.train], split.train[fold.test]) for fold in sample[split.train].folds()]
+    predicted, period = np.empty((len(sample.X), len(recipe.learners))), np.full(len(sample.X), len(blocks))
+    predicted[split.test] = first.predict(sample.X[split.test], sample.site[split.test])
+    for number, committee in enumerate(fit_committees(sample, [block.train for block in blocks], recipe, workers)):
+        rows = blocks[number].test
+        predicted[rows], period[rows] = committee.predict(sample.X[rows], sample.site[rows]), number
+    return HeldOut(sample, predicted, period)
+
+
+def assemble(committee: Committee, held: HeldOut, observed: np.ndarray, recipe: Recipe) -> Corrector:
+    """Blend, shrink and calibrate ``committee`` on held-out predictions."""
+    blend = choose_blend(held, recipe.shrink)
+    intervals = calibrate(held, blend.apply(held.predicted), recipe.seed)
+    return Corrector(committee, blend, intervals, 0.0 if observed.min() >= 0 else -np.inf)

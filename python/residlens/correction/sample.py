@@ -1,0 +1,62 @@
+"""The rows that are learned from, and their division into an earlier and a later period."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from residlens.correction.design import Design
+from residlens.correction.record import Record
+from residlens.errors import ResidlensError
+from residlens.learners.folds import Fold, blocked_folds
+from residlens.table.contract import Run
+
+FEWEST_TIMES = 12
+MOST_ROWS = 100_000
+_FEWEST_EARLIER = 8
+_FOLDS = 4
+_GAP = 0.02  # of the record's length
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Inputs and residuals, sorted by site and time."""
+
+    X: np.ndarray
+    site: np.ndarray
+    tick: np.ndarray
+    residual: np.ndarray
+    sites: int
+
+    @classmethod
+    def of(cls, design: Design, record: Record, rows: np.ndarray, residual: np.ndarray) -> "Sample":
+        X, site = design.matrix(record, rows), design.site_codes(record, rows)
+        return cls(X, site, record.tick[rows], residual, len(design.sites))
+
+    def __getitem__(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.X[rows], self.site[rows], self.tick[rows], self.residual[rows], self.sites)
+
+    def folds(self) -> list[Fold]:
+        """Contiguous periods, each with a gap around it."""
+        return blocked_folds(self.tick, _FOLDS, _GAP * np.ptp(self.tick))
+
+
+def learning_rows(run: Run, seed: int) -> np.ndarray:
+    """The rows that have a residual, or a random ``MOST_ROWS`` of them."""
+    times = len(np.unique(run.tick[run.paired]))
+    if times < FEWEST_TIMES:
+        raise ResidlensError(
+            f"Only {times} times have both an observed and a simulated value. A correction and its interval cannot "
+            f"be checked on fewer than {FEWEST_TIMES}. Give a longer record."
+        )
+    return np.sort(np.random.default_rng(seed).permutation(run.paired)[:MOST_ROWS])
+
+
+def later_period(tick: np.ndarray, holdout: float) -> Fold:
+    """Hold out the last ``holdout`` of the rows, by whole times."""
+    later = tick > min(np.quantile(tick, 1 - holdout, method="lower"), np.unique(tick)[-2])
+    if (times := len(np.unique(tick[~later]))) < _FEWEST_EARLIER:
+        raise ResidlensError(
+            f"holdout={holdout:g} leaves only {times} times to learn from, and {_FEWEST_EARLIER} are needed. "
+            "Hold out less, or give a longer record."
+        )
+    return Fold(np.flatnonzero(~later), np.flatnonzero(later))

@@ -1,0 +1,73 @@
+"""The trial: how a corrector that was made from the earlier period alone does on the later one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from residlens import metrics
+from residlens.bootstrap import block_counts, block_length
+from residlens.correction.blend import HeldOut
+from residlens.correction.corrector import Corrector
+from residlens.table.contract import Run
+
+LEVEL = 0.9
+_LEVELS = (0.5, 0.6, 0.7, 0.8, LEVEL, 0.95)
+_SCORES = ("rmse", "mae", "max_error", "bias")
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The later period's rows, and their scores."""
+
+    rows: pd.DataFrame
+    scores: pd.DataFrame
+    site_scores: pd.DataFrame
+    coverage: pd.DataFrame
+    ratio_interval: list[float]
+
+
+def try_out(corrector: Corrector, held: HeldOut, run: Run, rows: np.ndarray, beyond: np.ndarray, seed: int) -> Trial:
+    """Score ``corrector`` on ``held``, which is the sorted ``rows`` of ``run``."""
+    observed, simulated, sample = run.observed[rows], run.simulated[rows], held.sample
+    correction = corrector.blend.apply(held.predicted)
+    halves = {level: corrector.half_width(sample.X, sample.site, correction, beyond, level) for level in _LEVELS}
+    bounds = {level: corrector.bounds(simulated, correction, half) for level, half in halves.items()}
+    inside = {level: (ends["lower"] <= observed) & (observed <= ends["upper"]) for level, ends in bounds.items()}
+    widths = [np.mean(ends["upper"] - ends["lower"]) for ends in bounds.values()]
+    coverage = pd.DataFrame({"coverage": pd.DataFrame(inside).mean(), "mean_width": widths}).rename_axis("level")
+
+    committee = corrector.committee
+    residuals = {"bias removal": committee.target.undo(committee.offsets[sample.site])}
+    residuals |= dict(zip(committee.forms, held.predicted.T, strict=True))
+    methods = {name: np.maximum(simulated - values, corrector.floor) for name, values in residuals.items()}
+    methods = {"uncorrected": simulated, **methods, "corrected": bounds[LEVEL]["corrected"]}
+
+    frame = pd.DataFrame({"time": run.times[rows], "site": run.sites[rows], "observed": observed})
+    frame = frame.assign(simulated=simulated, **bounds[LEVEL])
+    by_site = [
+        _scores(observed[own], {name: values[own] for name, values in methods.items()})
+        .reset_index()
+        .assign(site=site, rows=len(own), coverage=[np.nan] * (len(methods) - 1) + [inside[LEVEL][own].mean()])
+        for site, own in frame.groupby("site", observed=True).indices.items()
+    ]
+    site_scores = pd.concat(by_site, ignore_index=True)[["site", "method", "rows", *_SCORES, "ratio", "coverage"]]
+    interval = _ratio_interval(sample.residual, methods["corrected"] - observed, sample.tick, seed)
+    return Trial(run.labelled(frame, rows), _scores(observed, methods), site_scores, coverage, interval)
+
+
+def _scores(observed: np.ndarray, methods: dict[str, np.ndarray]) -> pd.DataFrame:
+    found = [[metrics.SCORES[name](observed, values) for name in _SCORES] for values in methods.values()]
+    scores = pd.DataFrame(found, index=pd.Index(list(methods), name="method"), columns=list(_SCORES))
+    return scores.assign(ratio=scores["rmse"] / (scores.loc["uncorrected", "rmse"] or np.nan))
+
+
+def _ratio_interval(before: np.ndarray, after: np.ndarray, tick: np.ndarray, seed: int) -> list[float]:
+    """A 90% block-bootstrap interval for RMSE after over RMSE before."""
+    moment, rng = np.unique(tick, return_inverse=True)[1], np.random.default_rng(seed)
+    squares = np.column_stack([np.bincount(moment, errors**2) for errors in (before, after)])
+    length = block_length(squares[:, 0] - squares[:, 1])
+    totals = np.array([block_counts(len(squares), length, rng) @ squares for _ in range(_RESAMPLES)])
+    totals = totals[totals[:, 0] > 0]
+    return np.quantile(np.sqrt(totals[:, 1] / totals[:, 0]), [0.05, 0.95]).tolist() if len(totals) else [np.nan] * 2
