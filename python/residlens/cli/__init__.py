@@ -10,6 +10,7 @@ import typer
 
 import residlens
 from residlens.cli import verbs
+from residlens.cli.inputs import with_reading_options
 from residlens.errors import ResidlensError
 
 app = typer.Typer(
@@ -35,7 +36,7 @@ def _root(
 
 
 for _verb in pkgutil.iter_modules(verbs.__path__):
-    app.command(_verb.name)(import_module(f"{verbs.__name__}.{_verb.name}").command)
+    app.command(_verb.name)(with_reading_options(import_module(f"{verbs.__name__}.{_verb.name}").command))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,20 +1,110 @@
-"""From the files on a command line to one table."""
+"""From the files on a command line to one table, and the reading options that every such verb shares."""
 
+import inspect
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="A table, or several to join by time and site.")]
 
+# Name: placeholder and help. Each may be repeated, and FILE=VALUE gives it for one file alone.
+_READING = {
+    "date_order": ("dmy|mdy|ymd", "The order of day, month and year, where the dates leave it open."),
+    "time_numbers": ("KIND", "What numbers in the time column are: steps, digits, serial or unix."),
+    "zone": ("ZONE", "The clock's zone, such as Europe/Berlin or UTC-05:00. FILE=ZONE gives one file's."),
+    "sheet": ("NAME", "The sheet of a workbook."),
+    "header": ("ROW", "The row of names, from 1; or 0 if there is none."),
+    "separator": ("MARK", "One character, or tab or space."),
+    "decimal": ("point|comma", "The decimal mark."),
+    "encoding": ("NAME", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    "missing": ("WORD", "A word or number that means no value. Repeat for more."),
+    "text": ("COLUMN", "A column to keep as text. Repeat for more."),
+}
+_JOINING = {
+    "how": ("[COLUMN=]RULE", "How to join: sample, hold, interpolate, mean, sum, min or max. Repeat for more."),
+    "join_window": ("SIDE", "A joined mean or sum is taken before, centred on or after each time."),
+    "join_period": ("LENGTH", "The length over which it is taken, such as 7D."),
+}
+_LISTS = ("missing", "text")
+_given: ContextVar[dict[str, Any]] = ContextVar("reading_options")
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for reading and joining to a verb, if its module reads files through this one."""
+    if not any(getattr(value, "__module__", None) == __name__ for value in command.__globals__.values()):
+        return command
+    signature = inspect.signature(command, eval_str=True)
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[list[str] | None, Option(metavar=placeholder, help=text)],
+        )
+        for name, (placeholder, text) in (_READING | _JOINING).items()
+        if name not in signature.parameters
+    ]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {parameter.name: arguments.pop(parameter.name) for parameter in added}
+        token = _given.set(given | {"simulated": arguments.get("simulated")})
+        try:
+            command(**arguments)
+        finally:
+            _given.reset(token)
+
+    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {name: one.annotation for name, one in run.__signature__.parameters.items()}  # type: ignore[attr-defined]
+    return run
+
+
+def _options_for(file: Path, files: list[Path]) -> dict[str, Any]:
+    """The reading options for one file. A value that names the file outranks one that names none."""
+    options = {}
+    every = {name for other in files for name in (str(other), other.name)}
+    for name in _READING:
+        shared, own = [], []
+        for text in _given.get({}).get(name) or ():
+            whose, _, value = text.partition("=")
+            if not value or str(Path(whose)) not in every:
+                shared.append(text)
+            elif str(Path(whose)) in (str(file), file.name):
+                own.append(value)
+        if shared or own:
+            options[name] = shared + own if name in _LISTS else (shared + own)[-1]
+    return options
+
 
 def read_files(
-    files: list[Path], *, observed: str | None = None, time: str | None = None, site: str | None = None
+    files: list[Path], *, observed: str | None = None, time: str | bool | None = None, site: str | None = None
 ) -> "pd.DataFrame":
-    """Read the files as one table."""
-    from residlens.table.read import read_table
+    """Read the files as one table. ``time=False`` leaves the columns of a table without times as they are."""
+    from residlens.table.files.options import read_options
+    from residlens.table.join import join
+    from residlens.table.read import read_with
 
-    return read_table(files[0])
+    several, given = len(files) > 1, _given.get({})
+    tables = [
+        read_with(file, read_options(time=time, site=site, lenient=several, **_options_for(file, files)))
+        for file in files
+    ]
+    if not several:
+        return tables[0]
+    window, period = ((given.get(name) or [None])[-1] for name in ("join_window", "join_period"))
+    roles = {"observed": observed, "simulated": given.get("simulated"), "time": time or None, "site": site}
+    return join(tables, **roles, how=given.get("how"), window=window, period=period)  # type: ignore[arg-type]
+
+
+def read_in_chunks(file: Path, **options: Any) -> Iterator["pd.DataFrame"]:
+    """``read_chunks`` with the command line's reading options."""
+    from residlens.table.read import read_chunks
+
+    return read_chunks(file, **(_options_for(file, [file]) | options))

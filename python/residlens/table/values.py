@@ -1,7 +1,8 @@
 """What a column holds: measurements, categories or labels."""
 
 import unicodedata
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ NO_VALUE = (
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"),
 )
 _SAMPLE = 2000
+
+Counts = Counter[tuple[str, str, float]]  # by column, what the value is, and the value
 
 
 def spread_rows(count: int) -> np.ndarray:
@@ -65,19 +68,36 @@ def measurements(column: pd.Series, name: Hashable, notes: list[str]) -> np.ndar
         unread = column[np.isnan(values) & column.notna().to_numpy()]
         if len(stray := unread[~_says_nothing(unread)]):
             raise stray_word(name, stray.index[0], stray.iloc[0])
-    sentinels, kept = find_sentinels(values)
-    for what, bad in (("infinite", np.isinf(values)), ("sentinel", sentinels)):
-        if count := int(bad.sum()):
-            codes = ", ".join(f"{code:g}" for code in np.unique(values[bad]))
-            counted = f"{count:,} {what} values ({codes}) count" if count > 1 else f"1 {what} value ({codes}) counts"
-            notes.append(f"Column {name!r}: {counted} as missing.")
-            values[bad] = np.nan
-    for code in kept:
-        if (
-            note := f"Column {name!r}: {code:g} is kept as a measurement, since other values surround it."
-        ) not in notes:
-            notes.append(note)
+    counts: Counts = Counter()
+    values = without_sentinels(values, str(name), counts)
+    notes += [note for note in missing_notes(counts) if note not in notes]
     return values
+
+
+def without_sentinels(
+    values: np.ndarray, name: str, counts: Counts, codes: Sequence[float] = (), search: bool = True
+) -> np.ndarray:
+    """``values`` with NaN for infinities, ``codes`` and any sentinels that a ``search`` finds. ``counts`` gains them."""
+    sentinels, kept = find_sentinels(values) if search else (np.zeros(len(values), dtype=bool), [])
+    if len(codes):
+        sentinels |= np.isin(values, codes)
+    infinite = np.isinf(values)
+    for what, bad in (("infinite", infinite), ("sentinel", sentinels & ~infinite)):
+        for code, count in zip(*np.unique(values[bad], return_counts=True), strict=True):
+            counts[name, what, float(code)] += int(count)
+    counts.update((name, "kept", code) for code in kept if code not in codes)
+    bad = infinite | sentinels
+    return np.where(bad, np.nan, values) if bad.any() else values
+
+
+def missing_notes(counts: Counts) -> list[str]:
+    """A sentence for each code in each column."""
+    notes = []
+    for (name, what, code), count in counts.items():
+        counted = f"{count:,} {what} values ({code:g}) count" if count > 1 else f"1 {what} value ({code:g}) counts"
+        kept = f"{code:g} is kept as a measurement, since other values surround it"
+        notes.append(f"Column {name!r}: {kept if what == 'kept' else counted + ' as missing'}.")
+    return notes
 
 
 def label_text(label: Hashable) -> str:

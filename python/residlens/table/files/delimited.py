@@ -1,0 +1,217 @@
+"""Delimited text, read a block at a time. pyarrow splits a regular block, and the csv module any other."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from residlens.errors import ResidlensError
+from residlens.table.columns import how_to_give
+from residlens.table.files.body import is_aside, is_closing, refuse_second_table
+from residlens.table.files.cells import VALUES, WORD, Block, Row, block_of, is_blank, is_comment, look, quoted
+from residlens.table.files.layout import Layout, find_layout, is_data
+from residlens.table.files.options import SEPARATORS, ReadOptions
+
+_HEAD_BYTES = 4 << 20
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = (300, 5000), 400_000
+_NOTICE_CHARACTERS = 1 << 16
+
+
+class Delimited:
+    """A text file, with the layout that its first lines show."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        with pa.input_stream(path) as stream:
+            head = stream.read(_HEAD_BYTES)
+        self.encoding = options.encoding or _encoding(head)
+        text = io.TextIOWrapper(io.BytesIO(head), self.encoding, errors="replace").read()
+        lines = _scrubbed(text).split("\n", _SAMPLE_LINES[-1])[: -1 if len(head) == _HEAD_BYTES else None]
+        if not lines:
+            raise ResidlensError(f"Its first line is over {_HEAD_BYTES:,} bytes long. Check that it is a table.")
+        self.separator, self.layout, self.first_line, sample = _understand(lines[: _SAMPLE_LINES[-1]], options)
+        self.line_length = sum(map(len, sample)) / len(sample) + 1
+        self.regular = self.separator != " " and not any(f'{self.separator} "' in line for line in sample)
+        name = next((name for name, mark in SEPARATORS.items() if mark == self.separator), self.separator)
+        self.notes = [*self.layout.notes]
+        if name != "comma" or self.encoding != "utf_8":
+            self.notes.insert(0, f"It is {name}-separated text, in {self.encoding.replace('_', '-')}.")
+
+    def blocks(self, rows: int, advance: Callable[[int], None]) -> Iterator[tuple[Block, bool]]:
+        """Blocks of about ``rows`` rows, each with whether it is the last. ``advance`` is told of the text read."""
+        size, number = int(min(rows * self.line_length, 64e6)), self.first_line
+        try:
+            with io.TextIOWrapper(pa.input_stream(self.path), self.encoding) as file:
+                advance(sum(map(len, islice(file, number - 1))))
+                ahead = ""
+                while True:
+                    text = ahead + file.read(max(size - len(ahead), 0)) + file.readline()
+                    if '"' in text and text.count('"') % 2:
+                        text += _to_closing_quote(file)
+                    ahead = file.read(min(size, _NOTICE_CHARACTERS))
+                    if last := len(ahead) < min(size, _NOTICE_CHARACTERS):
+                        text += ahead
+                    lines = text.count("\n") + (not text.endswith("\n"))
+                    yield self._split(_scrubbed(text), number, lines, last), last
+                    advance(len(text))
+                    number += lines
+                    if last:
+                        return
+        except UnicodeError:
+            raise ResidlensError(
+                f"Not all of it is {self.encoding} text. Say what it is, such as {how_to_give('encoding', 'cp1252')}."
+            ) from None
+
+    def _split(self, text: str, number: int, lines: int, last: bool) -> Block:
+        names = [str(place) for place in range(len(self.layout.names))]
+        if self.regular:
+            try:
+                cells = pa.csv.read_csv(
+                    pa.BufferReader(text.encode()),
+                    pa.csv.ReadOptions(column_names=names),
+                    pa.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                    pa.csv.ConvertOptions(
+                        column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True, null_values=[""]
+                    ),
+                )
+                if len(cells) == lines:
+                    return Block(cells, np.arange(number, number + lines))
+            except pa.ArrowInvalid:
+                pass
+        rows, numbers = _rows(text.removesuffix("\n").split("\n"), self.separator, number)
+        final = _last_data(rows, self.layout)
+        width = len(names)
+        for at, row in enumerate(rows):
+            if len(row) != width:
+                rows[at] = self._fitted(row, numbers[at], last and at > final, last and at == final)
+        if len(rows) != lines or '"' in text[-1000:]:
+            self._refuse_open_quote(rows, numbers)
+        return block_of(rows, numbers, width)
+
+    def _fitted(self, row: Row, number: int, closing: bool, final: bool) -> Row:
+        """A row of another length than the header's, made to fit; or an error, where its cells cannot be placed."""
+        layout, width = self.layout, len(self.layout.names)
+        fitted = [*row, *[""] * width][:width]
+        if is_blank(row):
+            return fitted
+        prose = self.separator == " " and not is_data(row, layout.looks) and look(row[0]) == WORD == look(row[-1])
+        if is_aside(row, layout) or (closing and is_closing(row, layout)) or (prose and row[0] not in layout.names):
+            return ["# " + " ".join(row).lstrip("# "), *[""] * (width - 1)]
+        if layout.heading and row[0] == layout.heading[0][0]:
+            refuse_second_table(row, number, layout)
+        if len(row) >= layout.fewest and is_blank(row[width:]):
+            return fitted
+        if final and len(row) < width:
+            self.notes.append(f"The last row, {number}, is cut short and is left out: {quoted(row)}.")
+            return [""] * width
+        self._refuse_open_quote([row], [number])
+        raise ResidlensError(
+            f"Row {number} has {len(row)} cells where the others have {width}: {quoted(row)}. Mark each missing value, "
+            "and put quotes round any cell that holds the separator."
+        )
+
+    def _refuse_open_quote(self, rows: list[Row], numbers: list[int]) -> None:
+        for row, number in zip(rows, numbers, strict=True):
+            for cell in row:
+                if "\n" in cell and cell.split("\n")[1].count(self.separator) >= max(len(self.layout.names) - 2, 1):
+                    raise ResidlensError(f"A quotation mark in row {number} is not closed. Close it, or remove it.")
+
+
+def _last_data(rows: list[Row], layout: Layout) -> int:
+    return next((at for at in reversed(range(len(rows))) if is_data(rows[at], layout.looks)), -1)
+
+
+def _encoding(head: bytes) -> str:
+    whole = head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head
+    # A table has too few letters to tell one legacy code page from another, so only the commonest is on offer.
+    found = from_bytes(whole, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10).best()
+    if found is None:
+        raise ResidlensError(
+            "It is not text in UTF-8, UTF-16 or Windows-1252, nor a spreadsheet, Parquet or NetCDF file. "
+            f"If it is text, give {how_to_give('encoding')}."
+        )
+    return found.encoding
+
+
+def _scrubbed(text: str) -> str:
+    """Text without a byte order mark, the NULs with which loggers pad, or DOS's end-of-file mark."""
+    return text.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+
+
+def _to_closing_quote(file: io.TextIOWrapper) -> str:
+    lines = []
+    for line in islice(file, 1000):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
+def _rows(lines: list[str], separator: str, first: int = 1) -> tuple[list[Row], list[int]]:
+    """The rows in ``lines``, and the number of the line on which each begins."""
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    whole = (line.replace('"', "") if line[:1] == "#" and line.count('"') % 2 else line for line in lines)
+    reader = csv.reader((line + "\n" for line in whole), delimiter=separator, skipinitialspace=True)
+    rows, numbers = [], [first]
+    try:
+        for row in reader:
+            rows.append(row)
+            numbers.append(first + reader.line_num)
+    except csv.Error:
+        raise ResidlensError(f"A quotation mark in row {numbers[-1]} is not closed, or a cell is too long.") from None
+    return rows, numbers[:-1]
+
+
+def _understand(lines: list[str], options: ReadOptions) -> tuple[str, Layout, int, list[str]]:
+    """The separator, the layout, the number of the first line of data, and a sample of such lines."""
+    sample = lines[: _sample_length(lines, options.header or 0)]
+    marks = [options.separator] if options.separator else [m for m in SEPARATORS.values() if m in "".join(sample)]
+    trials = [_trial(sample, mark, options.header) for mark in marks or [","]]
+    if options.separator is None and not any(mark in "".join(sample[-5:]) for mark in ";\t|"):
+        trials.append(_trial(sample, ";", options.header))  # one column, whose commas are decimal
+    _, separator, found, first = max(trials, key=lambda trial: trial[0])
+    if isinstance(found, ResidlensError):
+        raise found
+    return separator, found, first, sample[first - 1 :]
+
+
+def _sample_length(lines: list[str], header: int) -> int:
+    """Enough lines to pass any preamble: a few hundred that are mostly digits."""
+    counted = characters = 0
+    for at, line in enumerate(lines[header:], header):
+        if not line.startswith("#") and 4 * sum(map(str.isdigit, line[:200])) >= len(line[:200].replace(" ", "")) > 0:
+            counted, characters = counted + 1, characters + len(line)
+        if counted >= _SAMPLE_LINES[0] or (characters > _SAMPLE_CHARACTERS and counted >= 10):
+            return at + 1
+    return len(lines)
+
+
+def _trial(lines: list[str], separator: str, header: int | None) -> tuple[float, str, Layout | ResidlensError, int]:
+    """Score a separator by the share of digits that it leaves in cells that are values, and by its header's fit.
+
+    csv.Sniffer counts characters alone, and so is misled by preambles and by decimal commas.
+    """
+    try:
+        rows, numbers = _rows(lines, separator)
+    except ResidlensError as error:
+        return -1, separator, error, 0
+    ending = [row for row in rows if not is_blank(row) and not is_comment(row)][-60:]
+    digits = [(sum(map(str.isdigit, cell)), look(cell)) for row in ending for cell in row]
+    score = sum(count for count, seen in digits if seen in VALUES) / max(sum(count for count, _ in digits), 1)
+    split = sum(len(row) > 1 for row in ending) / max(len(ending), 1)
+    score += 0.1 * split
+    if separator == " " and any("\t" in line for line in lines[-5:]) and any(seen == WORD for _, seen in digits[-20:]):
+        score -= 1  # tabs separate, and the spaces are within labels
+    try:
+        layout = find_layout(rows, numbers, header, separator == " ")
+    except ResidlensError as error:
+        return score, separator, error, 0
+    fits = layout.named_exactly and (len(layout.names) > 1 or layout.looks[0] in VALUES)
+    return score + 0.5 * fits, separator, layout, numbers[layout.start]

@@ -1,0 +1,172 @@
+"""Which columns of text hold numbers, how those are written, and their values."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from residlens.errors import ResidlensError
+from residlens.table.columns import how_to_give, matching, names_labels, no_such_column, words
+from residlens.table.files.cells import DATE, HOUR, LIKE_A_NUMBER, Block, look
+from residlens.table.files.names import clean_text, unnamed
+from residlens.table.files.options import ReadOptions
+from residlens.table.values import NO_VALUE, spread_rows, stray_word
+
+TEXT = "text"
+_GROUPS = {".": ",'’ ", ",": ".'’ "}  # by decimal mark, what may separate thousands
+_WRITTEN_WITH = {
+    mark: rf"(?i)^[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[ed][-+]?\d+)?$"
+    for mark, groups in _GROUPS.items()
+}
+_FLAG_WORDS = {"flag", "flags", "cd", "qc", "qual", "quality", "qualifier", "status", "symbol", "remark", "comment"}
+_NO_LABEL = ("", "NA", "N/A", "n/a", "NaN", "NAN", "nan", "NULL", "#N/A")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How one column of a block is read: as TEXT, or as numbers with this decimal mark."""
+
+    place: int
+    name: str
+    mark: str
+
+
+def find_kinds(
+    block: Block, names: list[str], options: ReadOptions, separator: str | None, chunked: bool, notes: list[str]
+) -> list[Kind]:
+    """The kind of each column that has a name or a value. ``chunked``: later rows must fit without being seen."""
+    for name in () if options.lenient else options.text:
+        if not matching(names, name):
+            raise no_such_column(names, name, "text")
+    as_text = {found for name in options.text for found in matching(names, name)}
+    samples = {}
+    kinds = {}
+    for place, (name, column) in enumerate(zip(names, block.cells.columns, strict=True)):
+        sample = _sample(column, options)
+        if name == unnamed(place) and not len(sample):
+            continue
+        label = names_labels(name) or bool(matching([name], options.site or ""))
+        kinds[place] = TEXT
+        if name not in as_text and not (label and chunked) and _holds_numbers(column, sample, name, label):
+            samples[place] = sample
+    marks = _decimal_marks(samples, names, options.decimal, separator)
+    if "," in marks.values():
+        notes.append("A comma is read as the decimal mark.")
+    return [Kind(place, names[place], mark) for place, mark in (kinds | marks).items()]
+
+
+def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return np.asarray(pc.fill_null(pc.match_substring_regex(cells, pattern), False))
+
+
+def _tidy(cells: pa.Array, options: ReadOptions) -> pa.Array:
+    """Cells with ASCII digits and signs, no outer spaces, and null for each way of writing 'no value'."""
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
+    cells = pc.utf8_trim_whitespace(cells)
+    nothing = pa.array([*NO_VALUE, *(word.lower() for word in options.missing)])
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), nothing), None, cells)
+
+
+def _sample(column: pa.ChunkedArray, options: ReadOptions) -> pa.Array:
+    given = column.drop_null()
+    sample = _tidy(given.take(spread_rows(len(given))).combine_chunks(), options).drop_null()
+    return sample if len(sample) or not len(given) else _tidy(pc.unique(given), options).drop_null()
+
+
+def _holds_numbers(column: pa.ChunkedArray, sample: pa.Array, name: str, label: bool) -> bool:
+    distinct = pc.unique(sample)
+    if 2 * sum(look(cell) in (DATE, HOUR) for cell in distinct[:20].to_pylist()) > min(len(distinct), 20):
+        return False
+    if label or _FLAG_WORDS & set(words(name)):
+        every = pc.unique(column)
+        every = pc.utf8_trim_whitespace(every).filter(~_matches(every, r"^\s*(NA|NaN)?\s*$")).drop_null()
+        coded = label and re.search(r"code$|huc|fips", name, re.IGNORECASE)
+        return not coded and bool(_matches(every, r"^-?(0|[1-9]\d{0,14})([.,]\d+)?$").all())
+    if len(sample) and _matches(sample, r"^\d+$").all():  # Padding, or more digits than a float holds, marks an id.
+        return not _matches(column, r"^\s*(0\d{4,}|\d{16,})\s*$").any()
+    numbers, kinds = _matches(sample, LIKE_A_NUMBER), _matches(distinct, LIKE_A_NUMBER)
+    return not len(sample) or numbers.mean() >= 0.5 or (kinds.mean() > 0.7 and kinds.sum() >= 5)
+
+
+def _decimal_marks(
+    samples: dict[int, pa.Array], names: list[str], given: str | None, separator: str | None
+) -> dict[int, str]:
+    """Each column's decimal mark: the one that its cells show, or else the one that the other columns show."""
+    if given or not any(_matches(sample, ",").any() for sample in samples.values()):
+        return dict.fromkeys(samples, given or ".")
+    marks, unsure = {}, {}
+    for place, sample in samples.items():
+        point, comma = (_matches(sample, _WRITTEN_WITH[mark]) for mark in ".,")
+        if (point != comma).any():
+            marks[place] = "." if point.sum() >= comma.sum() else ","
+        elif (either := point & _matches(sample, "[.,]")).any():
+            unsure[place] = sample.filter(either)[0].as_py()
+    shown = set(marks.values()) or ({","} if separator == ";" else set())
+    usual = "," if shown == {","} else "."
+    for place, cell in unsure.items():
+        if not (usual in cell and len(shown) == 1) and not (shown == {"."} and separator == ","):
+            raise ResidlensError(
+                f"In column {names[place]!r}, {cell!r} may have a decimal mark or a thousands separator, and no row "
+                f"settles it. Give {how_to_give('decimal', 'point')} or {how_to_give('decimal', 'comma')}."
+            )
+    return {place: marks.get(place, usual) for place in samples}
+
+
+def typed_frame(block: Block, kinds: list[Kind], options: ReadOptions, chunked: bool) -> pd.DataFrame:
+    """A block's columns as numbers and text, labelled by their rows in the file."""
+    columns = {}
+    for kind in kinds:
+        cells = block.cells.column(kind.place)
+        if kind.mark == TEXT:
+            columns[kind.name] = _labels(cells, options).to_pandas()
+        else:
+            columns[kind.name] = _numbers(cells, kind, options, block.numbers, whole=not chunked)
+    return pd.DataFrame(columns, copy=False).set_axis(block.numbers)
+
+
+def _labels(cells: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
+    cells = pc.utf8_trim_whitespace(cells)
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py() or pc.any(pc.starts_with(cells, "'")).as_py():
+        distinct = pc.unique(cells).drop_null()
+        cells = pa.array(map(clean_text, distinct.to_pylist()), pa.string()).take(pc.index_in(cells, distinct))
+    nothing = pc.is_in(cells, pa.array([*_NO_LABEL, *options.missing]))
+    return pc.if_else(nothing, None, cells) if pc.any(nothing).as_py() else cells
+
+
+def _numbers(cells: pa.ChunkedArray, kind: Kind, options: ReadOptions, rows: np.ndarray, whole: bool) -> np.ndarray:
+    try:
+        if kind.mark == ",":
+            raise pa.ArrowInvalid
+        values = pc.cast(cells, pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        values = _respelt_numbers(cells, kind, options, rows)
+    counts = whole and len(values) and np.all(values[:100] == np.floor(values[:100]))
+    if counts and np.all(values == np.floor(values)) and np.abs(values).max() < 2**53:
+        return values if pc.any(pc.match_substring(cells[:100], kind.mark)).as_py() else values.astype(np.int64)
+    return values
+
+
+def _respelt_numbers(cells: pa.ChunkedArray, kind: Kind, options: ReadOptions, rows: np.ndarray) -> np.ndarray:
+    text = _tidy(cells, options)
+    if not pc.any(pc.match_substring(text, _GROUPS[kind.mark][0])).as_py():
+        try:
+            return pc.cast(pc.replace_substring(text, kind.mark, "."), pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            pass
+    sound = _matches(text, _WRITTEN_WITH[kind.mark] + r"|^[-+]?inf(?:inity)?$") | np.asarray(pc.is_null(text))
+    if not sound.all():
+        at = int(np.argmin(sound))
+        cell = cells[at].as_py().strip()
+        remedy = (
+            f" If it means no value, give {how_to_give('missing', cell[:40])}. "
+            f"If the column holds labels, give {how_to_give('text', kind.name)}."
+        )
+        if _matches(text[at : at + 1], "|".join(_WRITTEN_WITH.values()))[0]:
+            remedy = f" The decimal mark is taken to be {kind.mark!r}; set it with {how_to_give('decimal')}."
+        raise stray_word(kind.name, rows[at], cell, remedy)
+    text = pc.replace_substring(pc.replace_substring_regex(text, f"[{_GROUPS[kind.mark]}]", ""), kind.mark, ".")
+    return pc.cast(pc.replace_substring_regex(text, "[dD]", "e"), pa.float64()).to_numpy()
