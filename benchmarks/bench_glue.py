@@ -1,0 +1,91 @@
+"""GLUE on ten years of the Leaf River. Run whole, or name cases: speed, quantiles, memory."""
+
+import sys
+
+import numba
+import numpy as np
+import pandas as pd
+
+import residlens as rl
+from timing import data_folder, in_new_process, line, timed
+
+
+def ten_years() -> pd.DataFrame:
+    return pd.read_csv(data_folder() / "catchment" / "leaf_river.csv", parse_dates=["time"]).head(3652)
+
+
+@numba.njit(parallel=True)
+def plain_loop(
+    sets: np.ndarray, rain: np.ndarray, pet: np.ndarray, observed: np.ndarray, warmup: int, skip_dry: bool
+) -> np.ndarray:
+    """The peer: one set after another on each thread, with the library's pow, giving NSE alone."""
+    errors = np.zeros(len(sets))
+    for run in numba.prange(len(sets)):
+        cmax, b, share, slow_rate, quick_rate = sets[run]
+        smax, soil, slow, quick, squared = cmax / (b + 1), 0.0, 0.0, np.zeros(3), 0.0
+        for day in range(len(rain)):
+            runoff = 0.0
+            if rain[day] > 0 or not skip_dry:
+                critical = min(cmax * (1 - max(1 - soil / smax, 0.0) ** (1 / (b + 1))) + rain[day], cmax)
+                wetter = smax * (1 - (1 - critical / cmax) ** (b + 1))
+                runoff, soil = rain[day] - (wetter - soil), wetter
+            soil -= min(soil, pet[day] * soil / smax)
+            slow, water = slow + (1 - share) * runoff, share * runoff
+            for tank in range(3):
+                quick[tank] += water
+                water = quick_rate * quick[tank]
+                quick[tank] -= water
+            if day >= warmup:
+                squared += (water + slow_rate * slow - observed[day]) ** 2
+            slow -= slow_rate * slow
+        errors[run] = squared
+    return 1 - errors / (observed[warmup:].var() * (len(rain) - warmup))
+
+
+def speed() -> None:
+    table, n = ten_years(), 50_000
+    rl.glue.run(rl.models.pdm, table, n=1)
+    ours, runs = timed(lambda: rl.glue.run(rl.models.pdm, table, n=n), 2)
+    sets, series = runs.parameters.to_numpy().copy(), [table[name].to_numpy() for name in ("rain", "pet", "observed")]
+    plain_loop(sets[:2], *series, 365, False)
+    for peer, skip_dry in (("plain threaded loop", False), ("the same, skipping dry days' powers", True)):
+        theirs, nse = timed(lambda skip_dry=skip_dry: plain_loop(sets, *series, 365, skip_dry))
+        apart = np.abs(nse - runs.scores["nse"]).max()
+        agreement = f"{n / ours:,.0f} sets a second, NSE apart by {apart:.1g}, best {nse.max():.3f}"
+        line("50,000 sets", ours, peer, theirs, goal=3, agreement=agreement, agrees=apart < 1e-6)
+
+
+def quantiles() -> None:
+    random, levels = np.random.default_rng(0), [0.05, 0.5, 0.95]
+    rl.glue.weighted_quantiles([1, 2], [1, 2], levels)
+    for runs, times in ((200, 3652), (5000, 3652), (100_000, 100)):
+        values, weights = random.lognormal(size=(runs, times)), random.random(runs)
+        ours, found = timed(lambda v=values, w=weights: rl.glue.weighted_quantiles(v, w, levels), 2)
+        theirs, expected = timed(
+            lambda v=values, w=weights: np.quantile(v, levels, axis=0, weights=w, method="inverted_cdf"), 2
+        )
+        same = np.array_equal(found, expected)
+        line(
+            f"quantiles of {runs:,} x {times:,}", ours, "numpy", theirs, goal=2, agreement=f"equal: {same}", agrees=same
+        )
+
+
+def memory() -> None:
+    code = """
+import time, residlens as rl
+from bench_glue import ten_years
+start = time.perf_counter()
+runs = rl.glue.run(rl.models.pdm, ten_years(), n=1_000_000)
+middle = time.perf_counter()
+ensemble = runs.behavioural("nse", 0)
+ensemble.quantiles([0.05, 0.5, 0.95])
+print(f"runs {middle - start:.1f} s, bounds of {len(ensemble):,} behavioural sets {time.perf_counter() - middle:.1f} s")
+"""
+    printed, peak = in_new_process(code)
+    print(f"a million sets: {printed}, peak {peak:.2f} GiB (goal 2, {'met' if peak <= 2 else 'MISSED'})")
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (speed, quantiles, memory)}
+    for name in sys.argv[1:] or cases:
+        cases[name]()

@@ -1,0 +1,89 @@
+"""Turn the text of ``residlens glue``'s options into the engine's arguments."""
+
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from residlens.errors import ResidlensError, one_of
+
+if TYPE_CHECKING:
+    from residlens.glue.likelihood import Likelihood
+    from residlens.glue.runs import Runs
+
+
+def number_or_text(text: str | None) -> Any:
+    """A number, if ``text`` is one."""
+    try:
+        return float(text)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return text
+
+
+def pairs(option: str, given: list[str]) -> dict[str, str]:
+    """NAME=VALUE options as a dict."""
+    if bad := [text for text in given if "=" not in text]:
+        raise ResidlensError(f"{option} takes NAME=VALUE, not {bad[0]!r}. See residlens glue --help.")
+    return {name.strip(): value.strip() for name, _, value in (text.rpartition("=") for text in given)}
+
+
+def ranges(given: list[str] | None) -> dict[str, list[Any]] | None:
+    """NAME=LOW:HIGH options."""
+    ends = {name: text.replace(",", ":").split(":") for name, text in pairs("--range", given or []).items()}
+    return {name: list(map(number_or_text, both)) for name, both in ends.items()} or None
+
+
+def limits(text: str | None) -> Any:
+    """Two columns, or relative= and absolute= tolerances."""
+    if text is None or "=" not in text:
+        return text and text.split(",")
+    return {name: number_or_text(size) for name, size in pairs("--limits", text.split(",")).items()}
+
+
+def weighing(
+    measure: str | None, threshold: float | None, top: float | None, transforms: list[str], combine: str | None
+) -> Callable[["Runs"], "Likelihood"]:
+    """How to weigh the runs. What can be checked is checked now, before any are made."""
+    from residlens.glue import weighting
+
+    steps = [(kind, number_or_text(number or None)) for kind, _, number in (text.partition(":") for text in transforms)]
+    for step in steps:
+        weighting.transform([], *step)
+    how, *others = (combine or "bayes").split(":")
+    if combine and len(others) not in (1, 3):
+        raise ResidlensError(f"--combine takes HOW:MEASURE or HOW:MEASURE:W1:W2, such as bayes:kge, not {combine!r}.")
+    shares = list(map(number_or_text, others[1:]))
+    weighting.combine([1], [1], how, *shares)
+
+    def weigh(runs: "Runs") -> "Likelihood":
+        name = measure or next((name for name in runs.scores if name.lower() == "nse"), None)
+        chosen = runs.likelihood(name, threshold, top=top)
+        likelihood: Any = runs.measure(name) if threshold is None and top is None else chosen
+        for step in steps:
+            likelihood = runs.transform(likelihood, *step)
+        return runs.combine(likelihood, others[0], how, *shares) if combine else likelihood
+
+    return weigh
+
+
+def model(text: str, rain: str, pet: str) -> Any:
+    """PDM, or a function from a Python or an R file."""
+    file, _, name = text.rpartition(":")
+    if not file:
+        from residlens.models.pdm import PDM
+
+        one_of("--model, unless it is FILE.py:FUNCTION or FILE.R:FUNCTION,", text, ["pdm"])
+        return PDM(rain, pet)
+    if not Path(file).is_file():
+        raise ResidlensError(f"There is no file {file!r}. Give --model as FILE.py:FUNCTION or FILE.R:FUNCTION.")
+    if Path(file).suffix.lower() == ".r":
+        from residlens import r
+
+        return r.function(file, name)
+    try:
+        defined = runpy.run_path(file)
+    except Exception as error:
+        raise ResidlensError(f"Running {file!r} raised {type(error).__name__}: {error}") from None
+    if not callable(defined.get(name)):
+        raise ResidlensError(f"{file!r} defines no function {name!r}. Name one that takes (parameters, table).")
+    return defined[name]

@@ -1,0 +1,129 @@
+"""residlens glue"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from residlens.cli import glue_options as parse
+from residlens.cli import options
+from residlens.cli.inputs import read_files
+from residlens.cli.outputs import check_folder, write_folder
+from residlens.errors import ResidlensError, fraction
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from residlens.glue.ensemble import Ensemble
+    from residlens.glue.runs import Runs
+
+_TABLES = ("runs.csv", "rows.csv")
+_SCORED_RUNS = "runs.rlens"
+
+
+def _text(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help)
+
+
+def command(
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="The forcing and observations; or saved runs, as .rlens.")
+    ] = None,
+    model: Annotated[str | None, _text("MODEL", "pdm, FILE.py:FUNCTION or FILE.R:FUNCTION.  [default: pdm]")] = None,
+    n: Annotated[int, Option("--n", "-n", help="How many parameter sets to draw.")] = 1000,
+    ranges: Annotated[list[str] | None, _text("NAME=LOW:HIGH", "A parameter's range. Repeat it.", "--range")] = None,
+    log: Annotated[list[str] | None, _text("NAMES", "Parameters to sample on a log scale.")] = None,
+    sampler: Annotated[str, Option(help="lhs, sobol or uniform.")] = "lhs",
+    parameters: Annotated[
+        Path | None, _text("FILE", "Parameter sets, a row for each run, in place of a sample.")
+    ] = None,
+    scores: Annotated[Path | None, _text("FILE", "Another program's scores for --parameters.")] = None,
+    simulations: Annotated[Path | None, _text("FILE", "Another program's simulations for --parameters.")] = None,
+    variables: Annotated[Path | None, _text("FILE", "Another program's single outputs for --parameters.")] = None,
+    runs: Annotated[Path | None, _text("FILE", "One table of parameters, likelihoods and variables.")] = None,
+    direction: Annotated[list[str] | None, _text("NAME=lower", "A score of yours for which lower is better.")] = None,
+    measure: Annotated[str | None, _text("NAME", "nse, nse_var, nae, kge, rmse, loa or yours.  [default: nse]")] = None,
+    threshold: Annotated[float | None, Option(help="The worst score that is behavioural.")] = None,
+    top: Annotated[float | None, Option(help="Keep this share of the runs, in place of a threshold.")] = None,
+    transform: Annotated[list[str] | None, _text("KIND[:NUMBER]", "thresh, norm, power, log or exp, in turn.")] = None,
+    combine: Annotated[str | None, _text("HOW:MEASURE[:W1:W2]", "bayes, weights, fuzzyuni or fuzzyint.")] = None,
+    level: Annotated[float, Option(help="The share of the weight between the bounds.")] = 0.9,
+    warmup: Annotated[str | None, _text("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
+    validation: Annotated[str | None, _text("SHARE|TIME", "Hold out this last share, or from this time on.")] = None,
+    limits: Annotated[str | None, _text("LOW,HIGH", "Limits of acceptability: two columns, or relative=0.2.")] = None,
+    rain: Annotated[str, _text("COLUMN", "PDM's rain.")] = "rain",
+    pet: Annotated[str, _text("COLUMN", "PDM's potential evaporation.")] = "pet",
+    observed: options.Observed = None,
+    time: options.Time = None,
+    site: options.Site = None,
+    diagnose: Annotated[bool, Option("--diagnose", help="Also find where even the best sets fail.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Also explain the likelihood, and cluster the sets.")] = False,
+    checkpoint: Annotated[Path | None, _text("FOLDER", "Save progress here, and resume from it.")] = None,
+    scheduler: options.Scheduler = None,
+    seed: options.Seed = 0,
+    output: options.Folder = options.DEFAULT_FOLDER,
+) -> None:
+    """Weigh many parameter sets by how well they fit, and bound the predictions (GLUE)."""
+    from residlens import glue
+
+    files, elsewhere = files or [], [path for path in (parameters, scores, simulations, variables, runs) if path]
+    saved = len(files) == 1 and files[0].suffix == ".rlens"
+    check_folder(output, files + elsewhere, _TABLES)
+    weigh = parse.weighing(measure, threshold, top, transform or [], combine)
+    fraction("level", level)
+    roles: dict[str, Any] = {"observed": observed, "time": time, "site": site}
+    scoring = roles | {"warmup": warmup, "validation": parse.number_or_text(validation), "limits": parse.limits(limits)}
+    logged, directions = options.names(log, []) or [], parse.pairs("--direction", direction or [])
+    table = read_files(files, **roles) if files and not saved else None
+
+    if saved or runs:
+        if any(scoring.values()) or ranges or parameters or table is not None:
+            raise ResidlensError("These runs are already scored. Give only the options that choose and weigh them.")
+        made = _saved(files[0]) if saved else glue.read_runs(runs, directions=directions)
+        made = made.with_model(parse.model(model, rain, pet)) if model else made
+    elif scores or simulations or variables:
+        if parameters is None:
+            raise ResidlensError("Give --parameters too: the sets that the other program ran.")
+        given = {"table": table, "variables": variables, "directions": directions, "log": logged}
+        made = glue.from_tables(parameters, scores, simulations, **given, **scoring)
+    elif table is not None:
+        sets = {"n": n, "ranges": parse.ranges(ranges), "log": logged, "sampler": sampler, "parameters": parameters}
+        work = {"checkpoint": checkpoint, "scheduler": scheduler, "seed": seed}
+        made = glue.run(parse.model(model or "pdm", rain, pet), table, **sets, **scoring, **work)
+    else:
+        raise ResidlensError("Give a table of forcing and observations, or another program's runs with --runs.")
+
+    try:
+        ensemble = made.behavioural(weigh(made), level=level, scheduler=scheduler)
+    except ResidlensError as error:
+        if saved or runs or scores or simulations:
+            raise
+        kept = made.save(output / _SCORED_RUNS)
+        raise ResidlensError(f"{error} The runs are kept: try again with `residlens glue {kept}`.") from None
+    write_folder(output, ensemble, _tables(ensemble))
+    _go_further(ensemble, output, diagnose, explain, seed, scheduler)
+
+
+def _saved(path: Path) -> "Runs":
+    from residlens import glue, load
+
+    result = load(path)
+    if not isinstance(result, glue.Runs | glue.Ensemble):
+        raise ResidlensError(f"{str(path)!r} holds a {type(result).__name__}. Give a file of GLUE runs.")
+    return result.runs if isinstance(result, glue.Ensemble) else result
+
+
+def _tables(ensemble: "Ensemble") -> dict[str, "pd.DataFrame"]:
+    tables = {"runs.csv": ensemble.runs_table().reset_index(allow_duplicates=True)}
+    return tables if ensemble.bounds is None else tables | {"rows.csv": ensemble.bounds}
+
+
+def _go_further(ensemble: "Ensemble", output: Path, diagnose: bool, explain: bool, seed: int, scheduler: Any) -> None:
+    import residlens
+
+    steps = {"diagnosis": lambda: residlens.diagnose(ensemble, seed=seed, scheduler=scheduler)} if diagnose else {}
+    if explain:
+        steps |= {"explanation": lambda: ensemble.explain(seed=seed), "ways": lambda: ensemble.cluster(seed=seed)}
+    for name, step in steps.items():
+        result = step()
+        print(f"\n{result}\n\nReport: {result.report(output / f'{name}.html')}")
