@@ -13,7 +13,7 @@ _HOMES = {
     "weighted_quantiles": "quantiles",
     "Runs": "runs",
     "Likelihood": "likelihood",
-    "Ensemble": "ensemble",
+    "Behavioural": "ensemble",
     "Distribution": "distribution",
 }
 

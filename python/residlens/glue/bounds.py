@@ -8,7 +8,7 @@ import pandas as pd
 from residlens import metrics
 from residlens.glue import sources
 from residlens.glue.quantiles import weighted_quantiles
-from residlens.glue.record import CALIBRATION, VALIDATION, Record
+from residlens.glue.record import CALIBRATION, VALIDATION, GlueRecord
 from residlens.progress import progress
 
 
@@ -26,7 +26,7 @@ def through_time(requests: list[sources.Request], weights: np.ndarray, levels: A
     return found
 
 
-def coverage(bounds: pd.DataFrame, record: Record) -> pd.DataFrame:
+def coverage(bounds: pd.DataFrame, record: GlueRecord) -> pd.DataFrame:
     """For each period: the shares of observations within, above and below the bounds, and the bounds' mean width."""
     rows = {}
     for period in (CALIBRATION, VALIDATION):

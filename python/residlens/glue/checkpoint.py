@@ -11,7 +11,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError
 from residlens.glue.jobs import Batches, Job, ScoredRuns, joined
-from residlens.glue.record import Record
+from residlens.glue.record import GlueRecord
 from residlens.glue.simulators import Sets, some
 from residlens.storage.archive import load
 from residlens.storage.atomic import PathLike
@@ -28,7 +28,7 @@ class CheckpointPart(Stored):
     runs: ScoredRuns
 
 
-def resumed(folder: PathLike, job: Job, sets: Sets, record: Record, scheduler: Any) -> Batches:
+def resumed(folder: PathLike, job: Job, sets: Sets, record: GlueRecord, scheduler: Any) -> Batches:
     """The job's batches: first those that ``folder`` holds, then new ones, which are added to it."""
     folder = Path(folder).expanduser()
     if folder.exists() and not folder.is_dir():

@@ -11,7 +11,7 @@ from residlens.glue.bounds import coverage, through_time
 from residlens.glue.distribution import Distribution, central, distribution
 from residlens.glue.likelihood import Likelihood, effective_size
 from residlens.glue.quantiles import checked_levels
-from residlens.glue.record import WARMUP, Record, make_record
+from residlens.glue.record import WARMUP, GlueRecord, make_record
 from residlens.glue.sensitivity import sensitivity
 from residlens.glue.sources import Request
 from residlens.result import Result
@@ -25,7 +25,7 @@ _BOUNDS = ["lowest", "lower", "median", "upper", "highest"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ensemble(Result):
+class Behavioural(Result):
     """Behavioural runs. ``bounds`` and ``coverage`` are None where the runs came with no simulations."""
 
     likelihood: str
@@ -80,7 +80,7 @@ class Ensemble(Result):
 
         return ways(self, seed)
 
-    def with_model(self, model: Any) -> "Ensemble":
+    def with_model(self, model: Any) -> "Behavioural":
         """As ``Runs.with_model``."""
         return replace(self, _likelihood=replace(self._likelihood, _runs=self.runs.with_model(model)))
 
@@ -123,7 +123,7 @@ class Ensemble(Result):
         own = {"findings": self.findings(), "behavioural": len(self)}
         return self.runs.summary() | own | {name: getattr(self, name) for name in shown}
 
-    def _series(self) -> tuple[Record, pd.DataFrame]:
+    def _series(self) -> tuple[GlueRecord, pd.DataFrame]:
         if self.bounds is None or self.runs._record is None:
             raise ResidlensError(
                 "These runs came with no simulations, so they have no time series. Give from_tables the simulations, "
@@ -132,7 +132,7 @@ class Ensemble(Result):
         return self.runs._record, self.bounds
 
 
-def ensemble(likelihood: Likelihood, weights: pd.Series, level: float, scheduler: Any) -> Ensemble:
+def ensemble(likelihood: Likelihood, weights: pd.Series, level: float, scheduler: Any) -> Behavioural:
     """Describe the runs that have ``weights``."""
     runs, bounds, held = likelihood._runs, None, None
     if (record := runs._record) is not None:
@@ -143,10 +143,10 @@ def ensemble(likelihood: Likelihood, weights: pd.Series, level: float, scheduler
     parameters, scores = runs.parameters.loc[weights.index], runs.scores.loc[weights.index]
     table, structures = sensitivity(runs.parameters, weights, central(level)), _structures(runs, weights)
     size, chosen = effective_size(weights), replace(likelihood, _runs=runs)
-    return Ensemble(chosen.name, level, weights, parameters, scores, size, table, structures, bounds, held, chosen)
+    return Behavioural(chosen.name, level, weights, parameters, scores, size, table, structures, bounds, held, chosen)
 
 
-def _requests(runs: "Runs", weights: pd.Series, record: Record, scheduler: Any) -> list[Request]:
+def _requests(runs: "Runs", weights: pd.Series, record: GlueRecord, scheduler: Any) -> list[Request]:
     """The behavioural runs of each structure. Pooled runs lie structure by structure, so the order is the weights'."""
     codes = np.zeros(len(runs), int) if runs.structure is None else runs.structure.cat.codes.to_numpy()
     chosen, requests = runs.parameters.index.isin(weights.index), []

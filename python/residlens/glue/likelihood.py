@@ -8,7 +8,7 @@ import pandas as pd
 from residlens.result import Result
 
 if TYPE_CHECKING:
-    from residlens.glue.ensemble import Ensemble
+    from residlens.glue.ensemble import Behavioural
     from residlens.glue.runs import Runs
 
 
@@ -19,6 +19,7 @@ class Likelihood(Result):
     name: str
     values: pd.Series
     before: list[pd.Series]
+    measures: list[str]  # the runs' scores that these go back to
     _runs: "Runs"
 
     view = "glue.likelihood"
@@ -28,6 +29,11 @@ class Likelihood(Result):
         """How many equally weighted runs these are worth."""
         return effective_size(self.values)
 
+    @property
+    def origins(self) -> list[pd.Series]:
+        """The scores that these go back to, before any threshold or transform."""
+        return [self._runs.scores[name] for name in self.measures] or self.before
+
     def transform(self, kind: str, parameter: float | None = None) -> "Likelihood":
         """As ``Runs.transform``."""
         return self._runs.transform(self, kind, parameter)
@@ -36,7 +42,7 @@ class Likelihood(Result):
         """As ``Runs.combine``."""
         return self._runs.combine(self, other, how, w1, w2)
 
-    def behavioural(self, threshold: float | None = None, **options: Any) -> "Ensemble":
+    def behavioural(self, threshold: float | None = None, **options: Any) -> "Behavioural":
         """As ``Runs.behavioural``."""
         return self._runs.behavioural(self, threshold, **options)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from residlens.errors import ResidlensError, one_of
-from residlens.glue.record import CALIBRATION, VALIDATION, Record
+from residlens.glue.record import CALIBRATION, VALIDATION, GlueRecord
 from residlens.kernels import kernel
 
 DIRECTIONS = ("higher", "lower", "log")
@@ -33,7 +33,7 @@ class _Period:
 class Scorer:
     """Scores blocks of rows x runs, whose rows are the table's positions ``order``."""
 
-    def __init__(self, record: Record, order: np.ndarray, measures: Measures | None = None) -> None:
+    def __init__(self, record: GlueRecord, order: np.ndarray, measures: Measures | None = None) -> None:
         self.built_in = [name for name in _BUILT_IN if name != "loa" or "lower_limit" in record.rows]
         own = _checked(measures or {})
         self.functions = {name: function for name, (function, _) in own.items()}
@@ -77,7 +77,7 @@ def _checked(measures: Any) -> dict[str, tuple[Any, str]]:
     }
 
 
-def _period(record: Record, rows: np.ndarray, at: np.ndarray) -> _Period:
+def _period(record: GlueRecord, rows: np.ndarray, at: np.ndarray) -> _Period:
     observed = record.rows["observed"].to_numpy()[rows]
     limits = np.ascontiguousarray(record.rows.reindex(columns=["lower_limit", "upper_limit"]).to_numpy(float)[rows])
     anomaly = observed - observed.mean()

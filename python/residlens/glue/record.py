@@ -22,7 +22,7 @@ Limits = Sequence[str] | Mapping[str, float] | None
 
 
 @dataclass(frozen=True, eq=False)
-class Record(Stored):
+class GlueRecord(Stored):
     """A checked table. ``rows`` has its order and labels: time, site if any, observed, period, and any limits."""
 
     table: pd.DataFrame
@@ -48,7 +48,7 @@ def make_record(
     validation: Any = None,
     limits: Limits = None,
     needs: Sequence[str] = ("observed",),
-) -> Record:
+) -> GlueRecord:
     """Check a table and mark its periods. ``warmup_days`` is the model's own default for ``warmup``."""
     table = as_frame(table).copy()
     run = prepare(table, observed=observed, time=time, site=site, drivers=[], needs=needs)
@@ -68,7 +68,7 @@ def make_record(
     rows = rows.drop(columns=[] if run.roles.site else ["site"])
     named = [] if limits is None else _add_limits(rows, table, limits)
     notes = [f"Rows with {reason} are not scored: {count:,}." for reason, count in run.left_out.items()]
-    return Record(table, run.roles, rows, run.order, named, run.notes + notes)
+    return GlueRecord(table, run.roles, rows, run.order, named, run.notes + notes)
 
 
 def _in_warmup(run: Run, warmup: Any, default_days: float) -> np.ndarray:

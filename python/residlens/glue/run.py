@@ -11,11 +11,11 @@ from residlens.errors import ResidlensError
 from residlens.glue.checkpoint import resumed
 from residlens.glue.jobs import Batches, Job, ScoredRuns
 from residlens.glue.measures import NOT_FINITE, Measures, Scorer
-from residlens.glue.record import Limits, Record, make_record
+from residlens.glue.record import GlueRecord, Limits, make_record
 from residlens.glue.runs import Runs, scored_runs
 from residlens.glue.sampling import Ranges, logged_names, sample
 from residlens.glue.simulators import Fast, Plain, sets_of, simulator
-from residlens.glue.sources import MOST_KEPT_BYTES, Source, by_site_and_time
+from residlens.glue.sources import MOST_KEPT_BYTES, RunSource, by_site_and_time
 from residlens.glue.tables import parameter_table
 from residlens.progress import progress
 from residlens.storage.atomic import PathLike
@@ -70,7 +70,7 @@ def run(
         raise ResidlensError(f"All {len(parameters):,} runs failed. The first gave {done.failures[0]}")
 
     held = np.arange(len(parameters) if job.keep else 0)
-    source = Source({name: name for name in sets}, held, done.simulations).using(model)
+    source = RunSource({name: name for name in sets}, held, done.simulations).using(model)
     return scored_runs(parameters, done, job.score.directions, record, source, log=logged, settings=settings)
 
 
@@ -95,7 +95,7 @@ def _keeps(keep: bool | None, simulate: Fast | Plain, runs: int) -> bool:
     return isinstance(simulate, Plain) and needed <= MOST_KEPT_BYTES if keep is None else bool(keep)
 
 
-def _gather(batches: Batches, job: Job, record: Record, runs: int) -> ScoredRuns:
+def _gather(batches: Batches, job: Job, record: GlueRecord, runs: int) -> ScoredRuns:
     scores = np.empty((runs, len(job.score.periods), len(job.score.directions)))
     simulations = np.empty((runs, len(record.order))) if job.keep else None
     places, failures = by_site_and_time(record, job.simulate.order), {}

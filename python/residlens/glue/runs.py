@@ -11,12 +11,12 @@ import pandas as pd
 from residlens.errors import ResidlensError, fraction, listing, one_of, whole_number
 from residlens.glue import weighting
 from residlens.glue.distribution import Distribution, distribution
-from residlens.glue.ensemble import Ensemble, ensemble
+from residlens.glue.ensemble import Behavioural, ensemble
 from residlens.glue.jobs import ScoredRuns
 from residlens.glue.likelihood import Likelihood
 from residlens.glue.quantiles import as_numbers
-from residlens.glue.record import Record
-from residlens.glue.sources import Source
+from residlens.glue.record import GlueRecord
+from residlens.glue.sources import RunSource
 from residlens.result import Result
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ class Runs(Result):
     structure: pd.Series | None = None  # of each run, after pooling
     log: list[str] = field(default_factory=list)  # the parameters on a log scale
     settings: dict[str, Any] = field(default_factory=dict)
-    _record: Record | None = None
-    _sources: list[Source] = field(default_factory=list)  # one for each structure
+    _record: GlueRecord | None = None
+    _sources: list[RunSource] = field(default_factory=list)  # one for each structure
 
     view = "glue.runs"
 
@@ -58,7 +58,7 @@ class Runs(Result):
         scores = self.scores[name].dropna()
         return None if scores.empty else scores.idxmin() if self.directions[name] == "lower" else scores.idxmax()
 
-    def measure(self, chosen: str | int | None = None) -> str:
+    def measure(self, chosen: Any = None) -> str:
         """The name of a measure; by default the first."""
         return _column("The likelihood measure", 1 if chosen is None else chosen, list(self.scores))
 
@@ -82,7 +82,7 @@ class Runs(Result):
         if direction == "higher" and not isinstance(measure, str | Real | None):
             values[~(scores > 0)] = 0  # A likelihood of zero stays zero, whatever the threshold.
         text = name if threshold is None else f"{name} {'≤' if direction == 'lower' else '≥'} {threshold:.6g}"
-        return Likelihood(text, pd.Series(values, scores.index, name="likelihood"), [scores.rename(name)], self)
+        return self._made(text, values, [scores.rename(name)], measure)
 
     def transform(self, likelihood: Any, kind: str, parameter: float | None = None) -> Likelihood:
         """Transform a measure or a likelihood. ``thresh`` and ``norm`` act on the scores in their own units."""
@@ -91,16 +91,16 @@ class Runs(Result):
             return self.likelihood(likelihood, weighting.one_number("The threshold", parameter))
         name, scores, direction = self._scores(likelihood)
         given = (-scores if direction == "lower" else scores) if kind == "norm" else self.likelihood(likelihood).values
-        values = pd.Series(weighting.transform(given, kind, parameter), scores.index, name="likelihood")
+        values = weighting.transform(given, kind, parameter)
         text = f"norm({name})" if kind == "norm" else f"{kind}({name}, {weighting.one_number(kind, parameter):g})"
-        return Likelihood(text, values, [scores.rename(name)], self)
+        return self._made(text, values, [scores.rename(name)], likelihood)
 
     def combine(self, first: Any, second: Any, how: str = "bayes", w1: float = 1, w2: float = 1) -> Likelihood:
         """Combine two measures or likelihoods by ``bayes``, ``weights``, ``fuzzyuni`` or ``fuzzyint``."""
-        one, other = (self._likelihood(given) for given in (first, second))
-        values = pd.Series(weighting.combine(one.values, other.values, how, w1, w2), self.parameters.index)
+        one, other = (self.likelihood(given) for given in (first, second))
+        values = weighting.combine(one.values, other.values, how, w1, w2)
         parts = [one.values.rename(one.name), other.values.rename(other.name)]
-        return Likelihood(f"{how.lower()}({one.name}, {other.name})", values.rename("likelihood"), parts, self)
+        return self._made(f"{how.lower()}({one.name}, {other.name})", values, parts, one, other)
 
     def behavioural(
         self,
@@ -110,21 +110,21 @@ class Runs(Result):
         top: float | None = None,
         level: float = 0.9,
         scheduler: Any = None,
-    ) -> Ensemble:
+    ) -> Behavioural:
         """The runs that have a likelihood, with their weights and their bounds at ``level``."""
-        likelihood = self._likelihood(measure, threshold, top)
+        likelihood = self.likelihood(measure, threshold, top=top)
         return ensemble(likelihood, self._weights(likelihood), fraction("level", level), scheduler)
 
     def distribution(self, likelihood: Any, variable: Any, *, level: float = 0.9) -> Distribution:
         """The likelihood-weighted distribution of a variable or a parameter, or of one number for each run."""
-        chosen = self._likelihood(likelihood)
+        chosen = self.likelihood(likelihood)
         return distribution(self.variable(variable), self._weights(chosen), chosen.name, level)
 
     def explain(self, likelihood: Any = None, *, seed: int = 0) -> "LikelihoodExplanation":
         """Share out each run's likelihood among its parameters, through trees that learn it."""
         from residlens.glue.explanation import explain_likelihood
 
-        return explain_likelihood(self, self._likelihood(likelihood), seed)
+        return explain_likelihood(self, self.likelihood(likelihood), seed)
 
     def variable(self, chosen: Any) -> pd.Series:
         """One of ``variables`` or ``parameters``. A number counts along the variables."""
@@ -151,14 +151,16 @@ class Runs(Result):
         best = {name: self.scores[name].get(self.best(name)) for name in self.scores}
         return super().summary() | {"runs": len(self), "failed": self.failed, "best_scores": best}
 
-    def _likelihood(self, given: Any, threshold: float | None = None, top: float | None = None) -> Likelihood:
-        likelihood = self.likelihood(given, threshold, top=top)
-        return replace(likelihood, before=given.before) if isinstance(given, Likelihood) else likelihood
+    def _made(self, name: str, values: np.ndarray, before: list[pd.Series], *inputs: Any) -> Likelihood:
+        measures = [self.measure(given) for given in inputs if isinstance(given, str | Real | None)]
+        measures += [name for given in inputs if isinstance(given, Likelihood) for name in given.measures]
+        known = [name for name in dict.fromkeys(measures) if name in self.scores]
+        return Likelihood(name, pd.Series(values, self.parameters.index, name="likelihood"), before, known, self)
 
     def _scores(self, given: Any) -> tuple[str, pd.Series, str]:
         """The name, the values and the direction of whatever stands for a measure."""
         if isinstance(given, str | Real | None):
-            name = self.measure(given)  # type: ignore[arg-type]
+            name = self.measure(given)
             return name, self.scores[name], self.directions[name]
         values = self._by_run("The likelihood", given.values if isinstance(given, Likelihood) else given)
         name = given.name if isinstance(given, Likelihood) else "likelihood"
@@ -189,7 +191,7 @@ class Runs(Result):
         if self.failed == len(self):
             return f"All {len(self):,} runs failed; the first gave {self.failures.iloc[0]}."
         parts = []
-        for scores in likelihood.before:
+        for scores in likelihood.origins:
             best = scores.min() if self.directions.get(str(scores.name)) == "lower" else scores.max()
             if np.isnan(best):
                 return f"{scores.name} is undefined for every run, as when the observations are constant."
@@ -206,7 +208,12 @@ def _column(what: str, chosen: Any, names: list[str]) -> str:
 
 
 def scored_runs(
-    parameters: pd.DataFrame, done: ScoredRuns, directions: dict[str, str], record: Record, source: Source, **more: Any
+    parameters: pd.DataFrame,
+    done: ScoredRuns,
+    directions: dict[str, str],
+    record: GlueRecord,
+    source: RunSource,
+    **more: Any,
 ) -> Runs:
     """Runs from the scorer's arrays."""
     scores, *later = (pd.DataFrame(part, parameters.index, list(directions)) for part in done.scores.swapaxes(0, 1))

@@ -14,7 +14,7 @@ import pandas as pd
 
 from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
-from residlens.glue.record import Record
+from residlens.glue.record import GlueRecord
 
 _SETS_IN_A_STATE = 1024
 
@@ -41,7 +41,7 @@ class Fast:
 
     width = 64  # sets in a block, which then stays in the cache until it is scored
 
-    def __init__(self, model: Any, record: Record) -> None:
+    def __init__(self, model: Any, record: GlueRecord) -> None:
         self.batch = model.batch(record.table, time=record.roles.time, site=record.roles.site)
         self.order: np.ndarray = self.batch.order
 
@@ -70,7 +70,7 @@ class Plain:
 
     width = 1
 
-    def __init__(self, model: Any, record: Record) -> None:
+    def __init__(self, model: Any, record: GlueRecord) -> None:
         site = record.rows["site"].cat.codes.to_numpy()[record.order] if "site" in record.rows else 0 * record.order
         in_time_order = ((np.diff(record.order) > 0) | (np.diff(site) != 0)).all()
         # A model steps down its rows, so it must never see a site's times out of order.
@@ -110,7 +110,7 @@ class Plain:
         return values
 
 
-def simulator(model: Any, record: Record) -> Fast | Plain:
+def simulator(model: Any, record: GlueRecord) -> Fast | Plain:
     """The way to run ``model`` on ``record``."""
     if not callable(model):
         raise ResidlensError(

@@ -11,7 +11,7 @@ import pandas as pd
 from residlens.errors import ResidlensError
 from residlens.glue.jobs import Job, same_scores
 from residlens.glue.measures import Scorer
-from residlens.glue.record import Record
+from residlens.glue.record import GlueRecord
 from residlens.glue.simulators import Fast, Sets, simulator, size
 from residlens.progress import progress
 from residlens.storage.stored import Stored
@@ -21,14 +21,14 @@ STRETCH_BYTES = 2**27
 
 
 @dataclass(frozen=True, eq=False)
-class Source(Stored):
+class RunSource(Stored):
     """One structure's model, and the simulations that are held."""
 
     columns: dict[str, str]  # each parameter's name in the model: its column among the runs' parameters
     held: np.ndarray  # the sorted positions, among this structure's runs, of the rows of `simulations`
     simulations: np.ndarray | None = None  # runs x the record's rows, by site and time
     built_in: Stored | None = None  # our own models can be saved; a user's function cannot
-    record: Record | None = None  # in a pool, this structure's own table, whose forcing may differ
+    record: GlueRecord | None = None  # in a pool, this structure's own table, whose forcing may differ
     function: Any = field(default=None, metadata={"stored": False})
 
     @property
@@ -36,7 +36,7 @@ class Source(Stored):
         """The model, if it is at hand."""
         return self.built_in if self.function is None else self.function
 
-    def using(self, model: Any) -> "Source":
+    def using(self, model: Any) -> "RunSource":
         """This source with a model to run."""
         return replace(self, built_in=model if isinstance(model, Stored) else None, function=model)
 
@@ -45,10 +45,10 @@ class Source(Stored):
 class Request:
     """Some runs of one source, wanted on a record. ``rmse`` is what they scored when they were first made."""
 
-    source: Source
+    source: RunSource
     runs: np.ndarray
     parameters: pd.DataFrame
-    record: Record
+    record: GlueRecord
     is_new: bool  # The record is not the one that the runs were made on.
     rmse: np.ndarray | None
     scheduler: Any = None
@@ -58,7 +58,7 @@ class Request:
         """Whether no model need be run."""
         return not self.is_new and bool(np.isin(self.runs, self.source.held).all())
 
-    def holding(self) -> Source:
+    def holding(self) -> RunSource:
         """The source, made to hold these runs if they are slow to make and fit in memory."""
         shape = len(self.runs), len(self.record.order)
         if self.is_held or hasattr(self.source.model, "batch") or not 0 < 8 * np.prod(shape) <= MOST_KEPT_BYTES:
@@ -78,7 +78,7 @@ class Request:
             yield from self._through_a_file(starts, steps)
 
     @property
-    def _table(self) -> Record:
+    def _table(self) -> GlueRecord:
         return self.record if self.is_new or self.source.record is None else self.source.record
 
     def _model(self) -> Any:
@@ -131,7 +131,7 @@ class Request:
             ) from None
 
 
-def by_site_and_time(record: Record, order: np.ndarray) -> np.ndarray:
+def by_site_and_time(record: GlueRecord, order: np.ndarray) -> np.ndarray:
     """What to index values by, to take them from the table's positions ``order`` into the record's order."""
     sorter = np.argsort(order)
     return sorter[np.searchsorted(order, record.order, sorter=sorter)]

@@ -14,12 +14,12 @@ from residlens.errors import ResidlensError, listing, one_of, whole_number
 from residlens.glue.jobs import ScoredRuns
 from residlens.glue.measures import DIRECTIONS, KNOWN, NOT_FINITE, Measures, Scorer
 from residlens.glue.quantiles import as_numbers
-from residlens.glue.record import Limits, Record, make_record
+from residlens.glue.record import GlueRecord, Limits, make_record
 from residlens.glue.runs import Runs, scored_runs
 from residlens.glue.sampling import logged_names
-from residlens.glue.sources import Source
+from residlens.glue.sources import RunSource
 from residlens.table.contract import as_frame, find_column, optional_column
-from residlens.table.values import label_text, measurements
+from residlens.table.values import is_numeric, label_text, measurements
 
 _LIKELIHOOD = re.compile(r"(lik|like|likelihood)[ _.]?\d*|(lik|like|likelihood)[ _.].*", re.IGNORECASE)
 _SCORED_AT_ONCE = 256
@@ -96,7 +96,7 @@ def read_runs(
         )
     first = first or names[: min(map(names.index, second))]
     rest = [name for name in names if name not in first + second]
-    third = _chosen(frame, variables, "variables", rest) or rest
+    third = _chosen(frame, variables, "variables", rest) or [name for name in rest if is_numeric(frame[name])]
     return from_tables(frame[first], frame[second], variables=frame[third] if third else None, directions=directions)
 
 
@@ -169,7 +169,7 @@ def _directions(names: list[str], given: Mapping[str, str]) -> dict[str, str]:
 
 def _simulations(
     given: Any, table: Any, runs: pd.Index, needs: Sequence[str], roles: dict[str, Any], periods: dict[str, Any]
-) -> tuple[Record, np.ndarray]:
+) -> tuple[GlueRecord, np.ndarray]:
     """The record, and the simulations as runs x its rows by site and time."""
     frame = _frame(given, "simulations", roles["time"]) if isinstance(given, str | os.PathLike | pd.DataFrame) else None
     table = None if table is None else _frame(table, "table", roles["time"])
@@ -199,7 +199,7 @@ def _by_time(
     needs: Sequence[str],
     roles: dict[str, Any],
     periods: dict[str, Any],
-) -> tuple[Record, np.ndarray]:
+) -> tuple[GlueRecord, np.ndarray]:
     """Simulations with a column for each run, matched to the table by site and time."""
     own = make_record(frame, needs=(), **(roles if table is None else roles | {"observed": None}))
     spent = [name for name in (own.roles.time, own.roles.site, own.roles.observed) if name is not None]
@@ -220,13 +220,13 @@ def _by_time(
     return record, np.array(values)[:, own.order[places]]
 
 
-def _scored(sets: pd.DataFrame, values: np.ndarray, record: Record, measures: Measures | None) -> Runs:
+def _scored(sets: pd.DataFrame, values: np.ndarray, record: GlueRecord, measures: Measures | None) -> Runs:
     score, scores, failures = Scorer(record, record.order, measures), [], {}
     for first in range(0, len(sets), _SCORED_AT_ONCE):
         found, failed = score(np.ascontiguousarray(values[first : first + _SCORED_AT_ONCE].T))
         scores.append(found)
         failures.update({first + run: why for run, why in failed.items()})
-    source = Source({name: name for name in sets}, np.arange(len(sets)), values)
+    source = RunSource({name: name for name in sets}, np.arange(len(sets)), values)
     if not score.periods:
         failures = pd.Series(NOT_FINITE, sets.index[~np.isfinite(values).any(axis=1)], object, "reason")
         return Runs(sets, pd.DataFrame(index=sets.index), {}, failures, _record=record, _sources=[source])

@@ -19,7 +19,7 @@ from residlens.glue.quantiles import weighted_quantiles
 from residlens.result import Result
 
 if TYPE_CHECKING:
-    from residlens.glue.ensemble import Ensemble
+    from residlens.glue.ensemble import Behavioural
 
 _SETS_IN_A_CLUSTER, _MOST_CLUSTERS = 15, 10
 _CHANCE = 0.002
@@ -50,7 +50,7 @@ class Ways(Result):
         return super().summary() | {"ways": self.ways, "centres": self.centres}
 
 
-def ways(ensemble: "Ensemble", seed: int) -> Ways:
+def ways(ensemble: "Behavioural", seed: int) -> Ways:
     """Cluster an ensemble's sets, on the scales that they were sampled on."""
     sets, weights, log = ensemble.parameters, ensemble.weights, ensemble.runs.log
     if ensemble.structures is not None:

@@ -14,7 +14,7 @@ from residlens.errors import ResidlensError, fraction
 if TYPE_CHECKING:
     import pandas as pd
 
-    from residlens.glue.ensemble import Ensemble
+    from residlens.glue.ensemble import Behavioural
     from residlens.glue.runs import Runs
 
 _TABLES = ("runs.csv", "rows.csv")
@@ -108,17 +108,19 @@ def _saved(path: Path) -> "Runs":
     from residlens import glue, load
 
     result = load(path)
-    if not isinstance(result, glue.Runs | glue.Ensemble):
+    if not isinstance(result, glue.Runs | glue.Behavioural):
         raise ResidlensError(f"{str(path)!r} holds a {type(result).__name__}. Give a file of GLUE runs.")
-    return result.runs if isinstance(result, glue.Ensemble) else result
+    return result.runs if isinstance(result, glue.Behavioural) else result
 
 
-def _tables(ensemble: "Ensemble") -> dict[str, "pd.DataFrame"]:
+def _tables(ensemble: "Behavioural") -> dict[str, "pd.DataFrame"]:
     tables = {"runs.csv": ensemble.runs_table().reset_index(allow_duplicates=True)}
     return tables if ensemble.bounds is None else tables | {"rows.csv": ensemble.bounds}
 
 
-def _go_further(ensemble: "Ensemble", output: Path, diagnose: bool, explain: bool, seed: int, scheduler: Any) -> None:
+def _go_further(
+    ensemble: "Behavioural", output: Path, diagnose: bool, explain: bool, seed: int, scheduler: Any
+) -> None:
     import residlens
 
     steps = {"diagnosis": lambda: residlens.diagnose(ensemble, seed=seed, scheduler=scheduler)} if diagnose else {}

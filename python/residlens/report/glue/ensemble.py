@@ -12,7 +12,7 @@ from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count, number, percent, series
 
 if TYPE_CHECKING:
-    from residlens.glue.ensemble import Ensemble
+    from residlens.glue.ensemble import Behavioural
 
 __all__ = ["PLOTS", "findings", "page"]
 
@@ -22,7 +22,7 @@ _SHORTFALL = 0.1
 _CLOSE_UP_ROWS = 365
 
 
-def findings(ensemble: "Ensemble") -> list[str]:
+def findings(ensemble: "Behavioural") -> list[str]:
     """The size of the ensemble, its coverage, its sensitive parameters, and what was left out."""
     said = [
         f"{len(ensemble):,} of {count(len(ensemble.runs), 'run')} {'is' if len(ensemble) == 1 else 'are'} behavioural "
@@ -30,13 +30,15 @@ def findings(ensemble: "Ensemble") -> list[str]:
     ]
     if ensemble.effective_size * (1 - ensemble.level) / 2 < _FEWEST_IN_A_TAIL:
         said[0] += " That is too few for steady bounds: make more runs, or relax the likelihood."
+    if ensemble.bounds is not None and (blank := int(ensemble.bounds["median"].isna().sum())):
+        said.append(f"There are no bounds on {count(blank, 'row')}, where a behavioural run has no value.")
     if ensemble.structures is not None:
         shares = [f"{name} holds {percent(weight)}" for name, weight in ensemble.structures["weight"].items()]
         said.append(f"Of the weight, {series(shares)}.")
     return [*said, *_coverage(ensemble), _sensitive(ensemble), *caveats(ensemble.runs)]
 
 
-def _coverage(ensemble: "Ensemble") -> list[str]:
+def _coverage(ensemble: "Behavioural") -> list[str]:
     if ensemble.coverage is None or ensemble.coverage.empty:
         return []
     period, row, unit = ensemble.coverage.index[-1], ensemble.coverage.iloc[-1], ensemble._series()[0].roles.unit
@@ -55,7 +57,7 @@ def _coverage(ensemble: "Ensemble") -> list[str]:
     return said
 
 
-def _sensitive(ensemble: "Ensemble") -> str:
+def _sensitive(ensemble: "Behavioural") -> str:
     table = ensemble.sensitivity.dropna(subset="distance")
     if table.empty:
         return "No run was rejected, so there is no contrast to show which parameters matter. Set a threshold."
@@ -66,7 +68,7 @@ def _sensitive(ensemble: "Ensemble") -> str:
     return f"Behavioural values differ from the others in {series(named)}, by Kolmogorov-Smirnov distance."
 
 
-def page(ensemble: "Ensemble") -> Page:
+def page(ensemble: "Behavioural") -> Page:
     """The bounds, the dotty plots, the sensitivities and any single variables."""
     runs = ensemble.runs
     curves = "Behavioural runs against the others. The further apart, the more the parameter matters on its own."
@@ -76,7 +78,7 @@ def page(ensemble: "Ensemble") -> Page:
     ]
     sections = [
         *_bounds(ensemble),
-        Section("Dotty plots", likelihood.figures(ensemble._likelihood)),
+        Section("Dotty plots", likelihood.figures(ensemble._likelihood, origins=True)),
         Section("Sensitivity", sensitivity),
         *_variables(ensemble),
         *([] if ensemble.structures is None else [Section("Model structures", [Table(ensemble.structures)])]),
@@ -86,7 +88,7 @@ def page(ensemble: "Ensemble") -> Page:
     return Page("GLUE analysis", count(len(ensemble), "behavioural run"), findings(ensemble), sections, settings)
 
 
-def _bounds(ensemble: "Ensemble") -> list[Section]:
+def _bounds(ensemble: "Behavioural") -> list[Section]:
     if ensemble.bounds is None:
         return []
     rows, sites = ensemble.bounds, [None]
@@ -109,7 +111,7 @@ def _bounds(ensemble: "Ensemble") -> list[Section]:
     return [Section("Prediction bounds", blocks)]
 
 
-def _variables(ensemble: "Ensemble") -> list[Section]:
+def _variables(ensemble: "Behavioural") -> list[Section]:
     if (variables := ensemble.runs.variables) is None:
         return []
     names = [name for name in variables if np.isfinite(variables[name].loc[ensemble.weights.index]).any()]

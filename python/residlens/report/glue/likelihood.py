@@ -23,8 +23,8 @@ def findings(likelihood: "Likelihood") -> list[str]:
     ]
 
 
-def _before_and_after(likelihood: "Likelihood", ax: "Axes", parameters: Any = None) -> None:
-    runs, rows = likelihood._runs, [*likelihood.before, likelihood.values.rename("likelihood")]
+def _before_and_after(likelihood: "Likelihood", ax: "Axes", parameters: Any = None, origins: bool = False) -> None:
+    runs, rows = likelihood._runs, [*(likelihood.origins if origins else likelihood.before), likelihood.values]
     names = shown(runs, parameters)[: _MOST_ACROSS if parameters is None else None]
     axes = panels(ax, len(rows), len(names), sharex="col", sharey="row")
     for row, values in enumerate(rows):
@@ -43,14 +43,14 @@ def _after(likelihood: "Likelihood", ax: "Axes", parameters: Any = None) -> None
 PLOTS = {"dotty": Plot(_before_and_after, (8.5, 4.8)), "after": Plot(_after, (7.5, 4.2))}
 
 
-def figures(likelihood: "Likelihood") -> list[Figure]:
+def figures(likelihood: "Likelihood", origins: bool = False) -> list[Figure]:
     """Every parameter's dotty plots, a few to a figure."""
     names = shown(likelihood._runs, None)
     caption = (
         f"What the runs scored, and in the last row their likelihood under {likelihood.name}. Grey runs have none."
     )
     groups = [names[first : first + _MOST_ACROSS] for first in range(0, len(names), _MOST_ACROSS)]
-    return [Figure(likelihood, PLOTS["dotty"], caption, {"parameters": group}) for group in groups]
+    return [Figure(likelihood, PLOTS["dotty"], caption, {"parameters": group, "origins": origins}) for group in groups]
 
 
 def page(likelihood: "Likelihood") -> Page:

@@ -16,13 +16,13 @@ from residlens.table.values import label_text
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from residlens.glue.ensemble import Ensemble
+    from residlens.glue.ensemble import Behavioural
 
 _MOST_BAND_POINTS = 4000
 
 
 def _hydrograph(
-    ensemble: "Ensemble", ax: "Axes", site: Any = None, start: Any = None, end: Any = None, log: bool = False
+    ensemble: "Behavioural", ax: "Axes", site: Any = None, start: Any = None, end: Any = None, log: bool = False
 ) -> None:
     record, bounds = ensemble._series()
     rows, name = bounds.iloc[record.order], str(record.roles.observed or "simulated")
@@ -52,7 +52,7 @@ def _band(ax: "Axes", rows: pd.DataFrame, name: str) -> None:
     ax.fill_between(times, groups["lower"].min(), groups["upper"].max(), color=SIMULATED, alpha=0.35, lw=0, label=name)
 
 
-def _sensitivity(ensemble: "Ensemble", ax: "Axes", parameters: Any = None) -> None:
+def _sensitivity(ensemble: "Behavioural", ax: "Axes", parameters: Any = None) -> None:
     runs = ensemble.runs
     names = list(ensemble.sensitivity.index[:MOST_PANELS]) if parameters is None else shown(runs, parameters)
     others = runs.parameters.drop(index=ensemble.weights.index)
@@ -65,12 +65,12 @@ def _sensitivity(ensemble: "Ensemble", ax: "Axes", parameters: Any = None) -> No
         axes[0].legend(loc="best")
 
 
-def _dotty(ensemble: "Ensemble", ax: "Axes", parameters: Any = None) -> None:
-    likelihood.PLOTS["dotty"].paint(ensemble._likelihood, ax, parameters)
+def _dotty(ensemble: "Behavioural", ax: "Axes", parameters: Any = None) -> None:
+    likelihood.PLOTS["dotty"].paint(ensemble._likelihood, ax, parameters, origins=True)
 
 
 def _of_variable(kind: str) -> Plot:
-    def paint(ensemble: "Ensemble", ax: "Axes", variable: Any = None) -> None:
+    def paint(ensemble: "Behavioural", ax: "Axes", variable: Any = None) -> None:
         first = 1 if ensemble.runs.variables is not None else ensemble.sensitivity.index[0]
         distribution.PLOTS[kind].paint(ensemble.distribution(first if variable is None else variable), ax)
 
