@@ -14,7 +14,7 @@ from residlens.diagnosis.options import Options, checked_options
 from residlens.diagnosis.paper import fit_as_published
 from residlens.diagnosis.regimes import find_regimes, no_regimes
 from residlens.diagnosis.result import Diagnosis
-from residlens.diagnosis.structure import LEVEL, pattern_p_value
+from residlens.diagnosis.structure import Pattern, look_for_pattern
 from residlens.dispatch import connect, one_core_each
 from residlens.errors import ResidlensError
 from residlens.features.inputs import Inputs, learn_coding
@@ -72,14 +72,14 @@ def diagnose(
 
     with one_core_each():
         if _is_constant(run):
-            return assemble(table, inputs, 1.0, constant_fit(inputs), no_regimes(), options)
-        p_value = pattern_p_value(inputs, options.seed)
+            return assemble(table, inputs, Pattern(1.0), constant_fit(inputs), no_regimes(), options)
+        pattern = look_for_pattern(inputs, options.seed)
         fit = _fit(table, inputs, model, options, scheduler)
-        if p_value >= LEVEL and fit.model is not None:  # What it learned is noise, so only its skill is kept.
+        if not pattern.found and fit.model is not None:  # What it learned is noise, so only its skill is kept.
             fit = replace(constant_fit(inputs), skill=fit.skill, settings=fit.settings, validation=fit.validation)
-        worth_dividing = p_value < LEVEL and not fit.skill <= 0
+        worth_dividing = pattern.found and not fit.skill <= 0
         regimes = find_regimes(inputs, fit, options) if worth_dividing else no_regimes()
-        return assemble(table, inputs, p_value, fit, regimes, options)
+        return assemble(table, inputs, pattern, fit, regimes, options)
 
 
 def _fit(table: Any, inputs: Inputs, model: Any, options: Options, scheduler: Any) -> Fit:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from residlens.clusters.sweep import ALGORITHMS, absorb_small, centres_of, nearest_centre, partitions, silhouettes
+from residlens.clusters.sweep import ALGORITHMS, absorb_small, assign, centres_of, partitions, silhouettes
 from residlens.dispatch import LOCAL, one_core_each
 from residlens.errors import ResidlensError, checked_seed, fraction, one_of, whole_number
 from residlens.explain.attribution import sample_rows
@@ -34,12 +34,14 @@ class Clustering(Result):
     centres: pd.DataFrame
     points: pd.DataFrame  # the fitted rows: cluster, silhouette, and scores on two principal components
     variance_shares: list[float]  # of those components
+    fitted: np.ndarray  # the values of those rows
     view: ClassVar[str] = "clustering"
 
     def predict(self, contributions: pd.DataFrame) -> pd.Series:
-        """The cluster whose centre is nearest to each row."""
-        nearest = nearest_centre(_finite(contributions[self.centres.columns]), self.centres.to_numpy())
-        return pd.Series(nearest + 1, index=contributions.index, name="cluster")
+        """The cluster of each new row: that of the nearest centre, or for a linkage of the nearest fitted row."""
+        values = _finite(contributions[self.centres.columns])
+        labels = assign(values, self.fitted, self.points["cluster"].to_numpy(), self.algorithm)
+        return pd.Series(labels, index=contributions.index, name="cluster")
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers."""
@@ -59,7 +61,7 @@ def cluster(
 
     ``clusters`` and ``algorithm`` narrow the choice. A cluster with less than the share ``smallest`` of the rows joins
     its nearest neighbour before scoring, so outliers cannot win. Above ``sample`` rows, a seeded sample is clustered
-    and the other rows go to the nearest centre.
+    and the other rows are assigned as new ones are.
     """
     frame, seed = pd.DataFrame(contributions), checked_seed(seed)
     sizes, algorithms = checked_choice(clusters, algorithm)
@@ -83,7 +85,7 @@ def cluster(
     best = int(scores["silhouette"].where(scores["clusters"].isin(sizes)).fillna(-2).round(9).argmax())
 
     centres = centres_of(values[fitted], labellings[best])
-    labels = nearest_centre(values, centres)
+    labels = assign(values, values[fitted], labellings[best], scores["algorithm"][best])
     labels[fitted] = labellings[best]
     plane, shares = _plane(values[fitted])
     placed = {"cluster": labels[fitted] + 1, "silhouette": widths[best], "pc1": plane[:, 0], "pc2": plane[:, 1]}
@@ -96,6 +98,7 @@ def cluster(
         centres=pd.DataFrame(centres, index=pd.RangeIndex(1, len(centres) + 1, name="cluster"), columns=frame.columns),
         points=pd.DataFrame(placed, index=frame.index[fitted]),
         variance_shares=shares,
+        fitted=values[fitted],
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from residlens.clusters.rules import Conditions
+from residlens.clusters.rules import Conditions, phi
 
 _LEADING_SHARE = 0.3  # of the largest contribution
 _MOST_LEADING = 3
@@ -44,5 +44,6 @@ def rules_by_regime(labels: np.ndarray, conditions: Conditions) -> pd.DataFrame:
             "rule_accuracy": np.mean(picked == member),
             "rule_precision": member[picked].mean(),
             "rule_recall": picked[member].mean(),
+            "rule_phi": float(phi(np.sum(picked & member), picked.sum(), member)),
         }
     return pd.DataFrame.from_dict(described, orient="index")

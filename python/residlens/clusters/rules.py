@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 _MOST_CONDITIONS = 3
-_SMALLEST_GAIN = 0.03  # in F1, for one more condition
+_SMALLEST_GAIN = 0.03  # in phi, for one more condition
 _LEVELS = np.concatenate([[0.01, 0.02], np.arange(1, 30) / 30, [0.98, 0.99]])
 
 
@@ -25,17 +25,24 @@ class Conditions:
         return cls([words for words, _ in candidates], masks)
 
     def rule(self, member: np.ndarray) -> tuple[str, np.ndarray]:
-        """Add the condition that most raises F1 until none helps. Returns the rule, and the rows that it picks."""
-        picked, chosen = np.ones(len(member), dtype=np.float32), []
-        score = 2 * member.sum() / (len(member) + member.sum())
+        """Add the condition that most raises phi until none helps. Returns the rule, and the rows that it picks."""
+        picked, score = np.ones(len(member), dtype=np.float32), 0.0
+        chosen: list[str] = []
         while self.words and len(chosen) < _MOST_CONDITIONS:
-            scores = 2 * (self.holds @ (picked * member)) / (self.holds @ picked + member.sum())
+            scores = phi(self.holds @ (picked * member), self.holds @ picked, member)
             best = int(scores.argmax())
-            if scores[best] < score + (_SMALLEST_GAIN if chosen else 1e-3):
+            if scores[best] < score + _SMALLEST_GAIN:
                 break
             picked, score = picked * self.holds[best], scores[best]
             chosen.append(self.words[best])
-        return " and ".join(chosen), picked > 0
+        return " and ".join(sorted(chosen)), picked > 0
+
+
+def phi(hits: np.ndarray, picks: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """The correlation between being picked and being a member. Unlike accuracy, it is 0 for picking everything."""
+    share, picked = member.mean(), np.asarray(picks, dtype=float) / len(member)
+    spread = np.sqrt(share * (1 - share) * picked * (1 - picked))
+    return (np.asarray(hits, dtype=float) / len(member) - share * picked) / np.where(spread > 0, spread, np.inf)
 
 
 def conditions_on(name: str, column: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
@@ -51,6 +58,7 @@ def conditions_on(name: str, column: pd.Series) -> Iterator[tuple[str, np.ndarra
     if not np.nanstd(values) > 0:
         return
     quantiles = np.nanquantile(values, _LEVELS)
+    quantiles = np.append(quantiles, np.linspace(quantiles[0], quantiles[-1], 30))
     decimals = 2 - np.floor(np.log10(np.nanstd(values) * 3))
     for threshold in np.unique(np.round(quantiles, int(decimals))):
         yield f"{name} above {threshold + 0.0:.10g}", values > threshold

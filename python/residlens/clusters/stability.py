@@ -4,7 +4,7 @@ import numpy as np
 
 from residlens.bootstrap import block_counts
 from residlens.clusters import Clustering, unit_points
-from residlens.clusters.sweep import absorb_small, centres_of, nearest_centre, partitions
+from residlens.clusters.sweep import absorb_small, assign, partitions
 from residlens.dispatch import one_core_each
 from residlens.explain.attribution import sample_rows
 
@@ -20,7 +20,7 @@ def stability(
     ``moment`` is each row's rank in time, and ``block`` the number of moments drawn together.
     """
     rng, moments = np.random.default_rng(seed), int(moment.max()) + 1
-    rows = sample_rows(np.arange(len(values)), 10 * _ROWS, seed)
+    rows = sample_rows(np.arange(len(values)), 4 * _ROWS, seed)
     points, moment = unit_points(values[rows]), moment[rows]
     original = np.eye(len(clustering.centres))[clustering.labels.to_numpy()[rows] - 1]
     overlaps = []
@@ -31,8 +31,8 @@ def stability(
             )
             size = min(clustering.size, len(np.unique(drawn, axis=0)))
             labels = partitions(drawn, clustering.algorithm, [size], seed)[0] if size > 1 else np.zeros(len(drawn), int)
-            centres = centres_of(drawn, absorb_small(drawn, labels, int(smallest * len(drawn) / 2)))
-            again = np.eye(len(centres))[nearest_centre(points, centres)]
+            labels = absorb_small(drawn, labels, int(smallest * len(drawn) / 2))
+            again = np.eye(labels.max() + 1)[assign(points, drawn, labels, clustering.algorithm)]
             both = original.T @ again
             overlaps.append(
                 (both / np.maximum(original.sum(axis=0)[:, None] + again.sum(axis=0) - both, 1)).max(axis=1)

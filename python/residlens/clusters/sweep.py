@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import KMeans
 
-from residlens.dispatch import LOCAL
+from residlens.dispatch import LOCAL, cores
 
 ALGORITHMS = ("kmeans", "ward", "complete")
 _STARTS = 3
 _CHUNK = 256
+_FEW = 20  # A k-d tree pays for many rows of few columns.
 
 
 def partitions(points: np.ndarray, algorithm: str, sizes: Sequence[int], seed: int) -> list[np.ndarray]:
@@ -39,9 +41,24 @@ def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return members.T @ points / members.sum(axis=0)[:, None]
 
 
-def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The position of each point's nearest centre."""
-    return cdist(points, centres, "sqeuclidean").argmin(axis=1)
+def nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The position in ``others`` of the row nearest to each point."""
+    if len(others) > _FEW and points.shape[1] <= _FEW:
+        return KDTree(others).query(points, workers=cores())[1]
+    chunks = np.array_split(points, 1 + len(points) * len(others) // 2**22)
+    return np.concatenate(list(LOCAL.map(_nearest, others, chunks, threads=len(chunks) > 1)))
+
+
+def _nearest(others: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return cdist(points, others, "sqeuclidean").argmin(axis=1)
+
+
+def assign(points: np.ndarray, fitted: np.ndarray, labels: np.ndarray, algorithm: str) -> np.ndarray:
+    """Label new points: by the nearest centre for k-means, and by the nearest fitted row for a linkage."""
+    if algorithm != "kmeans":
+        return labels[nearest(points, fitted)]
+    names, codes = np.unique(labels, return_inverse=True)
+    return names[nearest(points, centres_of(fitted, codes))]
 
 
 def absorb_small(points: np.ndarray, labels: np.ndarray, fewest: int) -> np.ndarray:
@@ -50,7 +67,7 @@ def absorb_small(points: np.ndarray, labels: np.ndarray, fewest: int) -> np.ndar
     counts = np.bincount(labels)
     large = np.flatnonzero(counts >= min(fewest, counts.max()))
     stray = ~np.isin(labels, large)
-    labels[stray] = large[nearest_centre(points[stray], centres_of(points, labels)[large])]
+    labels[stray] = large[nearest(points[stray], centres_of(points, labels)[large])]
     _, first, labels, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     return np.argsort(np.lexsort((first, -counts)))[labels]
 

@@ -1,15 +1,15 @@
 """When a cluster occurs: its hours, its months, its sites, and a period that is typical of it."""
 
 import calendar
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from residlens.table.times import DAY, YEAR, ticks
 
-_MOST_OF_IT = 0.8
-_NARROW = 0.75  # A span is named only if it covers this much less of the record than of the cluster.
+_MOST_OF_IT = 0.75
+_CONTRAST = 0.35  # A span is named only if it holds this much more of the cluster than of the other rows.
 
 
 def spans(times: pd.Index, cycle: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -25,12 +25,12 @@ def spans(times: pd.Index, cycle: str) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def when(member: np.ndarray, times: pd.Index, cycles: list[str], sites: pd.Series | None) -> str:
-    """The narrowest spans that hold most of a cluster, or 'throughout the record'."""
-    found = [_narrowest(member, spans(times, cycle)) for cycle in cycles]
-    found.append(_narrowest(member, [_stretch(member, times)]))
+    """The spans that hold most of a cluster and least of the rest, or 'at no special time'."""
+    found = [_most_marked(member, spans(times, cycle)) for cycle in cycles]
+    found.append(_most_marked(member, [_stretch(member, times)]))
     if sites is not None:
-        found.append(_narrowest(member, _site_sets(member, sites)))
-    return "mostly " + ", ".join(filter(None, found)) if any(found) else "throughout the record"
+        found.append(_most_marked(member, _site_sets(member, sites)))
+    return "mostly " + ", ".join(filter(None, found)) if any(found) else "at no special time"
 
 
 def peak_hour(times: pd.DatetimeIndex) -> float:
@@ -52,18 +52,21 @@ def typical_period(
     return int(first[centre]), int(stop[centre] - 1)
 
 
-def _narrowest(member: np.ndarray, candidates: Iterator[tuple[str, np.ndarray]] | list[tuple[str, np.ndarray]]) -> str:
-    enough = [(mask.mean(), -held, words) for words, mask in candidates if (held := mask[member].mean()) >= _MOST_OF_IT]
-    width, lost, words = min(enough, default=(1, 0, ""))
-    return words if width <= _NARROW * -lost else ""
+def _most_marked(member: np.ndarray, candidates: Iterable[tuple[str, np.ndarray]]) -> str:
+    held = [(mask[member].mean(), mask[~member].mean(), -mask.sum(), words) for words, mask in candidates]
+    marked = [
+        (own - others, size, -place, words)
+        for place, (own, others, size, words) in enumerate(held)
+        if own >= _MOST_OF_IT
+    ]
+    contrast, *_, words = max(marked, default=(0, 0, 0, ""))
+    return words if contrast >= _CONTRAST else ""
 
 
 def _stretch(member: np.ndarray, times: pd.Index) -> tuple[str, np.ndarray]:
     own = times[member].sort_values()
     first, last = own[int(0.03 * len(own))], own[int(0.97 * len(own))]
     mask = np.asarray((times >= first) & (times <= last))
-    if mask.mean() > 0.5:
-        return "", mask
     if not isinstance(times, pd.DatetimeIndex):
         return f"steps {first:.10g} to {last:.10g}", mask
     return " to ".join(dict.fromkeys(f"{time:%Y-%m-%d}" for time in (first, last))), mask

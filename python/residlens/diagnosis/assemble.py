@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from residlens import metrics
@@ -13,8 +12,8 @@ from residlens.diagnosis.error_model import Fit
 from residlens.diagnosis.options import Options
 from residlens.diagnosis.regimes import Regimes
 from residlens.diagnosis.result import Diagnosis
-from residlens.diagnosis.structure import LEVEL
-from residlens.diagnosis.uncertainty import importance_interval, kappa, mean_margin, strong_pair
+from residlens.diagnosis.structure import Pattern
+from residlens.diagnosis.uncertainty import importance_interval, kappa, mean_margins, strong_pair
 from residlens.explain import importance_of
 from residlens.features.calendar import position
 from residlens.features.inputs import Inputs
@@ -23,7 +22,7 @@ from residlens.table.times import duration_text
 
 
 def assemble(
-    table: pd.DataFrame, inputs: Inputs, p_value: float, fit: Fit, regimes: Regimes, options: Options
+    table: pd.DataFrame, inputs: Inputs, pattern: Pattern, fit: Fit, regimes: Regimes, options: Options
 ) -> Diagnosis:
     """The result of a diagnosis."""
     run, paired, clustering = inputs.run, inputs.run.paired, regimes.clustering
@@ -33,13 +32,13 @@ def assemble(
     if clustering is not None:
         points = clustering.points.set_axis(run.labels[run.order[paired[clustering.points.index]]])
         clustering = replace(clustering, labels=clusters.rename("cluster"), points=points)
-    moment = np.unique(run.tick[paired], return_inverse=True)[1]
     scores, values = metrics.scores(run.observed, run.simulated), _values(table, inputs, list(fit.contributions))
-    margin = mean_margin(run.residual[paired], moment)
+    margin = float(mean_margins(inputs, run.residual[paired, None])[0])
     twins = inputs.coding.twins if fit.model is not None else []
     return Diagnosis(
-        structured=p_value < LEVEL,
-        p_value=p_value,
+        structured=pattern.found,
+        p_value=pattern.p_value,
+        lead=pattern.lead,
         skill=fit.skill,
         scores=scores,
         site_scores=_site_scores(rows) if "site" in rows else None,
@@ -48,7 +47,7 @@ def assemble(
         contributions=run.labelled(fit.contributions, paired),
         predicted=rows["predicted"],
         importance=importance_of(fit.contributions),
-        importance_interval=importance_interval(fit, moment),
+        importance_interval=importance_interval(inputs, fit),
         effects=effect_curves(inputs, fit, values),
         interactions=fit.interactions,
         pair=strong_pair(fit.interactions, twins) if fit.joint_effects and fit.skill > 0 else [],

@@ -10,7 +10,7 @@ from residlens.clusters import SMALLEST_SHARE, Clustering, cluster, timing
 from residlens.clusters.regimes import error_by_regime, leading_drivers, rules_by_regime
 from residlens.clusters.rules import Conditions, conditions_on
 from residlens.clusters.stability import stability
-from residlens.clusters.sweep import nearest_centre
+from residlens.clusters.sweep import assign
 from residlens.diagnosis.error_model import Fit, Probe
 from residlens.diagnosis.options import Options
 from residlens.explain import importance_of
@@ -20,7 +20,7 @@ from residlens.features.inputs import Inputs, past_terms
 
 COLUMNS = [
     *("rows", "share_of_time", "share_of_error", "mean_residual", "rmse", "share_too_high", "drivers"),
-    *("rule", "rule_accuracy", "rule_precision", "rule_recall", "when", "peak_hour", "stability"),
+    *("rule", "rule_accuracy", "rule_precision", "rule_recall", "rule_phi", "when", "peak_hour", "stability"),
     *("example_site", "example_start", "example_end"),
 ]
 _DESCRIBED_ROWS = 8_000
@@ -62,12 +62,12 @@ def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
     table = table.join(_in_time(inputs, found, points.to_numpy(), some))
     block = block_length(mean_by_time(fit.predicted, moment))
     table["stability"] = stability(found, points.to_numpy(), moment, block, smallest, options.seed)
-    confusion = None if fit.probe is None else _confusion(fit.probe, points.to_numpy(), labels)
+    confusion = None if fit.probe is None else _confusion(fit.probe, found)
     return Regimes(found, table[COLUMNS], confusion)
 
 
 def telling_past(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray) -> pd.Series | None:
-    """The lag or window that a driver's contribution follows best, in the driver's units; None for its current value."""
+    """The lag or window that a driver's contribution follows best, in its units; None for its current value."""
     terms = past_terms(fit.lags)
     past = inputs.past(name, inputs.run.paired[rows], terms)
     best = most_telling(past, fit.contributions[name].to_numpy()[rows])
@@ -111,18 +111,17 @@ def _in_time(inputs: Inputs, found: Clustering, points: np.ndarray, some: np.nda
     return pd.DataFrame.from_dict(described, orient="index")
 
 
-def _confusion(probe: Probe, points: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
+def _confusion(probe: Probe, found: Clustering) -> pd.DataFrame:
     """A period's regimes by the members that trained on it (rows), against those given to it as new data (columns).
 
-    As new data it gets the one member that never saw it, and centres that were found without it.
+    As new data it gets the one member that never saw it, and is matched only with rows of other periods.
     """
-    regimes, members = pd.RangeIndex(1, labels.max() + 1), len(probe.contributions)
-    counts, own = np.zeros((len(regimes), len(regimes)), dtype=int), pd.DataFrame(points[probe.rows])
-    everywhere = pd.DataFrame(points).groupby(labels).mean().to_numpy()
-    for period in range(members):
+    regimes, labels = found.centres.index, found.labels.to_numpy()[probe.rows]
+    counts = np.zeros((len(regimes), len(regimes)), dtype=int)
+    unseen = probe.contributions[probe.period, np.arange(len(labels))]
+    for period in np.unique(probe.period):
         held = probe.period == period
-        centres = own[~held].groupby(labels[probe.rows][~held]).mean()
         seen = np.delete(probe.contributions[:, held], period, axis=0).mean(axis=0)
-        new = centres.index[nearest_centre(probe.contributions[period, held], centres.to_numpy())] - 1
-        np.add.at(counts, (nearest_centre(seen, everywhere), new), 1)
+        known = found.predict(pd.DataFrame(seen, columns=found.centres.columns))
+        np.add.at(counts, (known - 1, assign(unseen[held], unseen[~held], labels[~held], found.algorithm) - 1), 1)
     return pd.DataFrame(counts, index=regimes.rename("regime"), columns=regimes.rename("assigned"))

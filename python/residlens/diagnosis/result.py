@@ -26,6 +26,7 @@ class Diagnosis(Result):
 
     structured: bool
     p_value: float
+    lead: str | None
     skill: float
     scores: pd.Series
     site_scores: pd.DataFrame | None

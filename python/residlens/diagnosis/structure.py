@@ -6,54 +6,81 @@ statistic. The strongest is then set against what chance gives, by flipping the 
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from residlens.diagnosis.whitening import Memory
-from residlens.features.calendar import sine_cosine
+from residlens.dispatch import LOCAL
+from residlens.explain.attribution import sample_rows
+from residlens.features.bases import fit_basis
+from residlens.features.calendar import harmonics
 from residlens.features.inputs import Inputs, past_terms
-from residlens.learners.folds import periods
+from residlens.learners import boosting
+from residlens.learners.folds import Fold, blocked_folds, periods
 
 LEVEL = 0.05
 FLIPS = 999
-_MOST_ROWS, _STRETCH = 60_000, 2_000
+_MOST_ROWS, _STRETCH, _TREE_ROWS = 60_000, 2_000, 8_000
 _MOST_BLOCKS = 1_000
 _HISTORY = 48
 _MOST_PAIRED_DRIVERS = 12
 _CLEAR_SIGNAL = 0.5  # a share of the variance, on unseen periods
 
-Candidates = tuple[str, np.ndarray]  # a family, and its patterns as rows x patterns x columns
+Candidates = tuple[str, str | None, np.ndarray]  # a family, the driver, and patterns as rows x patterns x columns
 
 
-def pattern_p_value(inputs: Inputs, seed: int) -> float:
+@dataclass(frozen=True)
+class Pattern:
+    """The test's verdict."""
+
+    p_value: float
+    lead: str | None = None  # the driver of the strongest candidate, if it has just one
+
+    @property
+    def found(self) -> bool:
+        """Whether the residual is structured."""
+        return self.p_value < LEVEL
+
+
+def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
     """The chance of a pattern this strong, if the residual were only a constant plus autocorrelated noise."""
     run, rng = inputs.run, np.random.default_rng(seed)
     rows, stretch = _stretches(run.paired, run.site[run.paired], rng)
-    residual, memory = run.residual[rows], Memory(stretch, run.tick[rows])
-    residual = (residual - residual.mean()) / (residual.std() or 1.0)
+    residual, memory = boosting.standardised(run.residual[rows])[0], Memory(stretch, run.tick[rows])
     if len(memory.rows) < len(rows) / 2:  # Most sites were seen once, so there is no memory to filter.
         memory = Memory(np.zeros(len(rows), int), np.arange(len(rows), dtype=float))
-    filter_ = memory.fit(_noise(residual, inputs, rows))
+    # A strong, smooth pattern would be taken for memory and filtered out with it, so it is set aside first.
+    learned = _held_out_trees(inputs, rows, residual, seed)
+    left = pd.Series(residual - learned)
+    clear = left.var() < 1 - _CLEAR_SIGNAL
+    filter_ = memory.fit((left - left.groupby(memory.stretch).transform("mean")).to_numpy() if clear else residual)
     surprise = memory.whiten(residual[:, None], filter_)[:, 0]
+    by_block = _block_sums(surprise, run.tick[rows][memory.rows])
+    on_trees = by_block @ memory.whiten(learned[:, None], filter_)[:, 0]
+    signs = np.vstack([np.ones(len(on_trees)), rng.choice([-1.0, 1.0], (FLIPS, len(on_trees)))])
 
-    tick = run.tick[rows][memory.rows]
-    moments = len(np.unique(tick))
-    block = periods(tick, min(int(moments / max(moments ** (1 / 3) / 2, 1)), _MOST_BLOCKS))
-    by_block = sparse.csr_array((surprise, (block, np.arange(len(block)))))
-    signs = np.vstack([np.ones(block.max() + 1), rng.choice([-1.0, 1.0], (FLIPS, block.max() + 1))])
-
-    tails: dict[str, list[np.ndarray]] = {}
-    sizes: Counter[str] = Counter()
-    for family, patterns in _candidates(inputs, rows):
+    tails: list[tuple[str, str | None, np.ndarray]] = [("trees", None, _learned_tail(on_trees, signs))]
+    sizes: Counter[str] = Counter(trees=1)
+    for family, driver, patterns in _candidates(inputs, rows):
         scores = by_block @ memory.whiten(patterns.reshape(len(rows), -1), filter_)
-        tails.setdefault(family, []).append(_smallest_tail(scores.reshape(-1, *patterns.shape[1:]), signs))
+        tails.append((family, driver, _smallest_tail(scores.reshape(-1, *patterns.shape[1:]), signs)))
         sizes[family] += patterns.shape[1]
     # Each family has the same chance to win, however many patterns it holds.
-    strongest = np.min([sizes[family] * np.min(found, axis=0) for family, found in tails.items()], axis=0)
-    return float(np.mean(strongest <= strongest[0] * (1 + 1e-9)))
+    weighed = np.array([sizes[family] * tail for family, _, tail in tails])
+    strongest = weighed.min(axis=0)
+    return Pattern(float(np.mean(strongest <= strongest[0] * (1 + 1e-9))), tails[weighed[:, 0].argmin()][1])
+
+
+def _block_sums(surprise: np.ndarray, tick: np.ndarray) -> sparse.csr_array:
+    """From a column to its score in each short block of time, over all sites."""
+    moments = len(np.unique(tick))
+    block = periods(tick, min(int(moments / max(moments ** (1 / 3) / 4, 1)), _MOST_BLOCKS))
+    return sparse.csr_array((surprise / (surprise.std() or 1), (block, np.arange(len(block)))))
 
 
 def _smallest_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
@@ -64,30 +91,51 @@ def _smallest_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
     return chdtrc(max(real.sum(axis=1).max(), 1), statistic.max(axis=1))
 
 
+def _learned_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Periods that train each other's trees are not independent, which can double the score's variance."""
+    return ndtr(-(signs @ scores) / np.sqrt(2 * scores @ scores + 1e-18))
+
+
+def _held_out_trees(inputs: Inputs, rows: np.ndarray, target: np.ndarray, seed: int) -> np.ndarray:
+    """Each period's residual as untuned trees predict it from the others. They find steps and joint effects."""
+
+    def predict(_: None, fold: Fold) -> np.ndarray:
+        train = sample_rows(fold.train, _TREE_ROWS, seed)
+        basis = fit_basis(inputs, rows[train], target[train], [], "grouped")
+        seen, unseen = (basis.features(basis.columns(inputs, rows[part])) for part in (train, fold.test))
+        booster = boosting.Split(seen, target[train], bins=256).boost(boosting.USUAL | {"max_depth": 2}, 50, seed)[0]
+        return booster.inplace_predict(unseen)
+
+    folds, learned = blocked_folds(inputs.run.tick[rows], 5), np.zeros(len(rows))
+    for fold, predicted in zip(folds, LOCAL.map(predict, None, folds, threads=True), strict=True):
+        learned[fold.test] = predicted
+    return learned
+
+
 def _candidates(inputs: Inputs, rows: np.ndarray) -> Iterator[Candidates]:
     terms, current = past_terms(min(_HISTORY, max(len(rows) // 10, 3))), []
     for name in inputs.values:
         past = inputs.past(name, rows, terms)
         current.append(past[:, 0] - past[:, 0].mean())
-        yield "line", past[:, :1, None]
-        yield "curve", _hinges(past[:, 0])[:, None, :]
-        yield "past", past[:, 1:, None]
-        yield "bent past", np.abs(past[:, 1:, None] - past[:, 0].mean())
+        yield "line", name, past[:, :1, None]
+        yield "curve", name, _hinges(past[:, 0])[:, None, :]
+        yield "past", name, past[:, 1:, None]
+        yield "bent past", name, np.abs(past[:, 1:, None] - past[:, 0].mean())
     for name in inputs.coding.gappy:
-        yield "level", np.isnan(inputs.values[name][rows, None, None]).astype(float)
+        yield "level", name, np.isnan(inputs.values[name][rows, None, None]).astype(float)
     for name in inputs.codes:
-        yield "level", _dummies(inputs.codes[name][rows])[:, :, None]
+        yield "level", name, _dummies(inputs.codes[name][rows])[:, :, None]
     for cycle in inputs.coding.cycles:
-        waves = _waves(inputs, rows, cycle)
+        waves = harmonics(inputs.run.times[rows], cycle)
         current += [waves[:, 0], waves[:, 1]]
-        yield "line", waves[:, None, :2]
-        yield "curve", waves[:, None, :]
+        yield "line", cycle, waves[:, None, :2]
+        yield "curve", cycle, waves[:, None, :]
     factors = current[-_MOST_PAIRED_DRIVERS:]
-    products = [first * second for first, second in combinations(factors, 2)]
-    for name in inputs.codes:
-        products += [dummy * factor for dummy in _dummies(inputs.codes[name][rows], 6).T for factor in factors]
-    if products:
-        yield "pair", np.column_stack(products)[:, :, None]
+    if len(factors) > 1:
+        yield "pair", None, np.column_stack([first * second for first, second in combinations(factors, 2)])[:, :, None]
+    for name in inputs.codes if factors else []:
+        products = [dummy * factor for dummy in _dummies(inputs.codes[name][rows], 6).T for factor in factors]
+        yield "pair", None, np.column_stack(products)[:, :, None]
 
 
 def _hinges(values: np.ndarray) -> np.ndarray:
@@ -100,39 +148,6 @@ def _dummies(codes: np.ndarray, most: int = 100) -> np.ndarray:
     rank = np.unique(codes, return_inverse=True)[1]
     count = min(rank.max() + 1, most)
     return (rank[:, None] * count // (rank.max() + 1) == np.arange(count)).astype(float)
-
-
-def _waves(inputs: Inputs, rows: np.ndarray, cycle: str) -> np.ndarray:
-    turn = sine_cosine(inputs.run.times[rows], cycle) @ [1j, 1]
-    return np.column_stack([part for harmonic in (1, 2, 3) for part in ((turn**harmonic).imag, (turn**harmonic).real)])
-
-
-def _noise(residual: np.ndarray, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
-    """The series whose memory is filtered out: the residual, less any pattern that clearly holds on unseen periods.
-
-    A strong, smooth pattern would otherwise be taken for memory, and be filtered out with it.
-    """
-    blocks = [_hinges(inputs.past(name, rows, [])[:, 0]) for name in inputs.values]
-    blocks += [_dummies(codes[rows]) for codes in inputs.codes.values()]
-    blocks += [_waves(inputs, rows, cycle) for cycle in inputs.coding.cycles]
-    period = periods(inputs.run.tick[rows], 5)
-    left = residual
-    for _ in range(min(3, len(blocks))):
-        better = min((left - _held_out_fit(block, left, period) for block in blocks), key=np.var)
-        if better.var() > 0.8 * left.var():
-            break
-        left = better
-    return left if left.var() < (1 - _CLEAR_SIGNAL) * residual.var() else residual
-
-
-def _held_out_fit(columns: np.ndarray, target: np.ndarray, period: np.ndarray) -> np.ndarray:
-    columns = np.column_stack([np.ones(len(target)), columns])
-    gram, moment, fitted = columns.T @ columns, columns.T @ target, np.zeros(len(target))
-    for held in (period == one for one in range(period.max() + 1)):
-        part = columns[held]
-        ridge = gram - part.T @ part + 1e-3 * np.eye(len(gram))
-        fitted[held] = part @ np.linalg.solve(ridge, moment - part.T @ target[held])
-    return fitted
 
 
 def _stretches(rows: np.ndarray, site: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -4,25 +4,34 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from residlens.bootstrap import correlation_time, mean_by_time
+from residlens.bootstrap import correlation_time
 from residlens.diagnosis.error_model import Fit
 from residlens.explain import importance_of
+from residlens.features.calendar import harmonics
+from residlens.features.inputs import Inputs
 
 _STRONG_PAIR = 0.4  # of the largest driver's own effect
 
 
-def mean_margin(values: np.ndarray, moment: np.ndarray) -> float:
-    """Half of a 95% interval for the mean of rows with memory. ``moment`` is each row's rank in time."""
-    series = mean_by_time(values - values.mean(), moment) * np.bincount(moment) / np.bincount(moment).mean()
+def mean_margins(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
+    """Half of a 95% interval for the mean of each column, given on the paired rows, which have memory."""
+    run = inputs.run
+    _, first, moment = np.unique(run.tick[run.paired], return_index=True, return_inverse=True)
+    series = np.column_stack([np.bincount(moment, column - column.mean()) for column in columns.T])
+    series /= len(moment) / len(first)
+    # A daily or yearly cycle repeats, and so is no source of doubt.
+    waves = [harmonics(run.times[run.paired[first]], cycle) for cycle in inputs.coding.cycles]
+    known = np.column_stack([np.ones(len(series)), *waves])
+    series -= known @ np.linalg.lstsq(known, series, rcond=1e-6)[0]
     # Taking the mean out hides some memory, the more so the shorter the record, which costs about two values.
-    independent = max(len(series) / correlation_time(series) - 2, 2)
-    return float(stdtrit(max(independent / 3, 1), 0.975) * series.std() / np.sqrt(independent))
+    independent = np.maximum([len(series) / correlation_time(column) - 2 for column in series.T], 2)
+    return stdtrit(np.maximum(independent / 3, 2), 0.975) * series.std(axis=0) / np.sqrt(independent)
 
 
-def importance_interval(fit: Fit, moment: np.ndarray) -> pd.DataFrame:
+def importance_interval(inputs: Inputs, fit: Fit) -> pd.DataFrame:
     """95% intervals, from which periods were seen and from a jackknife of the members over their training periods."""
     importance = importance_of(fit.contributions)
-    margin = fit.contributions.abs().apply(lambda sizes: mean_margin(sizes.to_numpy(), moment))
+    margin = pd.Series(mean_margins(inputs, fit.contributions.abs().to_numpy()), index=fit.contributions.columns)
     if fit.probe is not None:
         by_member = np.abs(fit.probe.contributions).mean(axis=1)
         spare = len(by_member) - 1

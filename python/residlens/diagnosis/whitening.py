@@ -51,9 +51,11 @@ class Memory:
         fits = [np.linalg.lstsq(past[:, :count], now, rcond=1e-8)[0] for count in range(2, most + 1)]
         misfits = [np.mean((now - past[:, : len(fit)] @ fit) ** 2) + 1e-12 * series.var() + 1e-300 for fit in fits]
         best = fits[int(np.argmin(len(now) * np.log(misfits) + 2 * np.arange(len(fits))))]
-        # Least squares understates persistence by about (1 + 3 phi) / n (Kendall 1954), which would flatter slow drivers.
-        persistence = best[1:].sum()
-        best[1] += np.clip((1 + 3 * persistence) / (self.age.max() + 1), 0, max(1 - persistence, 0))
+        # Too little persistence would flatter slow drivers, and least squares understates it by about (1 + 3 phi) / n
+        # (Kendall 1954). That is added back, with a standard error to spare.
+        persistence = float(np.clip(best[1:].sum(), -1, 1))
+        margin = (1 + 3 * persistence) / (self.age.max() + 1) + np.sqrt((1 - persistence**2) / len(series))
+        best[1] += np.clip(margin, 0, max(1 - 1 / len(series) - persistence, 0))
         return best
 
     def whiten(self, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

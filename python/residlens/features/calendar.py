@@ -31,3 +31,9 @@ def sine_cosine(times: pd.DatetimeIndex, cycle: str) -> np.ndarray:
     """A cycle as two columns, so that its end meets its start."""
     angle = 2 * np.pi * position(times, cycle) / (24 if cycle == "hour" else 365.25)
     return np.column_stack([np.sin(angle), np.cos(angle)])
+
+
+def harmonics(times: pd.DatetimeIndex, cycle: str) -> np.ndarray:
+    """The sines and cosines of a cycle's first three harmonics."""
+    turn = sine_cosine(times, cycle) @ [1j, 1]
+    return np.column_stack([part for power in (1, 2, 3) for part in ((turn**power).imag, (turn**power).real)])

@@ -15,7 +15,8 @@ _WEAK_SKILL = 0.15
 _NOTABLE = 0.3  # of the top driver's importance
 _CORRELATED = 0.8
 _UNSTABLE = 0.6  # Hennig's (2007) bound for a cluster that should not be trusted
-_FAIR_RULE = 0.6
+_FAIR_RULE = 0.55
+_NEAR_MISS = 0.15
 
 
 def findings(d: "Diagnosis") -> list[str]:
@@ -43,7 +44,7 @@ def leading(d: "Diagnosis") -> list[str]:
 def regime_sentence(d: "Diagnosis", name: int) -> str:
     """When a regime occurs, how wrong the model is there, and what goes with that."""
     regime, unit = d.regimes.loc[name], d.roles.unit
-    fair = regime["rule"] and min(regime["rule_precision"], regime["rule_recall"]) >= _FAIR_RULE
+    fair = regime["rule_phi"] >= _FAIR_RULE
     where = regime["when"] + (f" (rule: {regime['rule']})" if fair else "")
     mean, rmse = regime["mean_residual"], number(regime["rmse"], unit, 2)
     size = f"{number(abs(mean), unit, 2)} too {'high' if mean > 0 else 'low'} on average"
@@ -68,10 +69,11 @@ def _verdict(d: "Diagnosis") -> str:
     if d.scores["max_error"] == 0:
         return "The simulation equals the observations on every row. There is no error to diagnose."
     if not d.structured:
-        plain = "a constant bias" if _biased(d) else "noise"
+        plain = "a constant bias plus noise" if _biased(d) else "noise"
+        near = f" The nearest to one goes with {d.lead}." if d.lead and d.p_value < _NEAR_MISS else ""
         return (
             f"No pattern was found in the error ({p_text(d.p_value)}): with these drivers it cannot be told from "
-            f"{plain}, so no regimes are offered. A longer record or other drivers may yet show one."
+            f"{plain}, so no regimes are offered.{near} A longer record or other drivers may yet show one."
         )
     opening = f"The error holds a pattern ({p_text(d.p_value)})"
     if np.isnan(d.skill):
