@@ -97,8 +97,7 @@ def _tick(option: str, moment: Any, run: Run, other: str) -> float:
     try:
         if not run.roles.dated:
             return float(moment)
-        stamp = pd.to_datetime([moment], format="ISO8601")
-        if not isinstance(moment, Real) and not stamp.hasnans:
+        if not isinstance(moment, Real) and not (stamp := pd.to_datetime([moment], format="ISO8601")).hasnans:
             return ticks(stamp if stamp.tz else stamp.tz_localize(run.times.tz))[0]
     except (TypeError, ValueError):
         pass

@@ -22,6 +22,7 @@ from residlens.table.contract import as_frame, find_column, optional_column
 from residlens.table.values import is_numeric, label_text, measurements
 
 _LIKELIHOOD = re.compile(r"(lik|like|likelihood)[ _.]?\d*|(lik|like|likelihood)[ _.].*", re.IGNORECASE)
+_UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
 _SCORED_AT_ONCE = 256
 
 Columns = Sequence[str] | str | int | None
@@ -131,11 +132,19 @@ def _frame(given: Any, what: str, time: str | bool | None = False) -> pd.DataFra
     return as_frame(given)
 
 
+def _row_names(frame: pd.DataFrame) -> list[str]:
+    """The first column, if it alone had no name in its file: pandas and R write row labels so."""
+    unnamed = [name for name in frame if _UNNAMED.fullmatch(name)]
+    return unnamed if unnamed == list(frame.columns[:1]) and frame.shape[1] > 1 else []
+
+
 def _labelled(given: Any, what: str) -> pd.DataFrame:
     """A table whose index labels its runs: the column ``run`` if there is one."""
     frame = _frame(given, what)
     if (column := optional_column(frame, None, "run")) is not None:
-        frame = frame.set_index(column).rename_axis("run")
+        frame = frame.drop(columns=_row_names(frame)).set_index(column).rename_axis("run")
+    elif _row_names(frame):
+        frame = frame.set_index(_row_names(frame)).rename_axis("run")
     if frame.index.has_duplicates:
         raise ResidlensError(f"Run {frame.index[frame.index.duplicated()][0]} is repeated in the {what}. Relabel it.")
     return frame
@@ -203,7 +212,7 @@ def _by_time(
     """Simulations with a column for each run, matched to the table by site and time."""
     own = make_record(frame, needs=(), **(roles if table is None else roles | {"observed": None}))
     spent = [name for name in (own.roles.time, own.roles.site, own.roles.observed) if name is not None]
-    names, labels = [name for name in frame if name not in spent], [label_text(run) for run in runs]
+    names, labels = [name for name in frame if name not in spent + _row_names(frame)], [label_text(run) for run in runs]
     if len(names) != len(runs):
         raise ResidlensError(f"There are {len(runs):,} parameter sets, but {len(names):,} columns of simulations.")
     record = make_record(frame[spent] if table is None else table, needs=needs, **roles, **periods)
