@@ -22,7 +22,10 @@ class UndefinedScoreWarning(RuntimeWarning):
 def _score(formula: Callable[[np.ndarray, np.ndarray], float]) -> Callable[[ArrayLike, ArrayLike], float]:
     @wraps(formula)
     def score(observed: ArrayLike, simulated: ArrayLike) -> float:
-        obs, sim = np.asarray(observed, dtype=float), np.asarray(simulated, dtype=float)
+        try:
+            obs, sim = np.asarray(observed, dtype=float), np.asarray(simulated, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise ResidlensError(f"observed and simulated must hold numbers: {error}.") from None
         if obs.shape != sim.shape:
             raise ResidlensError(f"observed has shape {obs.shape} but simulated has {sim.shape}. They must match.")
         both = np.isfinite(obs) & np.isfinite(sim)

@@ -2,7 +2,7 @@
 
 import io
 import json
-import pkgutil
+import os
 import zipfile
 from importlib import import_module
 from pathlib import Path
@@ -43,6 +43,8 @@ def write(value: Stored, file: IO[bytes]) -> None:
 
 def load(path: PathLike) -> Any:
     """Open a result that was written with ``.save``, from Python, R or the command line."""
+    if not isinstance(path, str | os.PathLike):
+        raise ResidlensError(f"Expected the path of a saved result, not {type(path).__name__}.")
     try:
         with Path(path).expanduser().open("rb") as file:
             return read(file, repr(str(path)))
@@ -80,11 +82,11 @@ def read(file: IO[bytes], name: str = "The saved result") -> Any:
 
 
 def _kind(name: str) -> type[Stored]:
-    """The class of that name. A file never names a module: ours are imported until one defines the class."""
+    """The class of that name. A file never names a module: only the one of ours that defines the class is imported."""
+    package = Path(residlens.__file__).parent
+    for source in () if name in Stored.kinds else package.rglob("*.py"):
+        if f"\nclass {name}(" in source.read_text(encoding="utf-8"):
+            import_module(".".join(source.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"))
     if name not in Stored.kinds:
-        for module in pkgutil.walk_packages(residlens.__path__, "residlens."):
-            if module.name.split(".")[1] not in ("cli", "r", "report", "__main__"):
-                import_module(module.name)
-            if name in Stored.kinds:
-                break
+        raise ValueError(f"it holds a {name!r}, which this version does not know")
     return Stored.kinds[name]

@@ -1,48 +1,78 @@
 """Outputs that appear whole or not at all."""
 
+import errno
 import os
+import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from residlens.errors import ResidlensError
 
 PathLike = str | os.PathLike[str]
 
+_SCRATCH_MARK = re.compile(r"^\.[0-9a-f]{8}\.")  # a writer may itself have been handed a scratch path
+
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path beside ``path``. It takes the place of ``path`` only if the block ends without error."""
-    target = Path(path).expanduser().resolve()
-    if target.is_dir():
-        raise ResidlensError(f"Cannot write {str(path)!r}: it is a folder. Give a file name.")
-    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise ResidlensError(
-            f"Cannot write {str(path)!r}: {error.strerror or error}. Free some space, or choose another place."
-        ) from None
+    with replacing_all([path]) as (scratch,):
+        yield scratch
 
 
 @contextmanager
 def replacing_all(paths: Iterable[PathLike]) -> Iterator[list[Path]]:
-    """As ``replacing``, for files that belong together: none is replaced until all are written."""
-    with ExitStack() as stack:
-        yield [stack.enter_context(replacing(path)) for path in paths]
+    """As ``replacing``, for files that belong together: none is replaced until all are safely on the disk."""
+    given = [Path(path).expanduser() for path in paths]
+    scratches: list[Path] = []
+    try:
+        targets = [_target(path) for path in given]
+        scratches += [target.with_name(f".{secrets.token_hex(4)}.{target.name}") for target in targets]
+        yield scratches
+        for scratch, target in zip(scratches, targets, strict=True):
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+        _move_all(scratches, targets)
+    except OSError as error:
+        place = given[0].parent if len(given) > 1 else given[0].with_name(_SCRATCH_MARK.sub("", given[0].name))
+        remedy = "Free some space, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose"
+        raise ResidlensError(
+            f"Cannot write {str(place)!r}: {error.strerror or error}. {remedy} another place."
+        ) from None
+    finally:
+        for scratch in scratches:
+            with suppress(OSError):
+                scratch.unlink()
+
+
+def _target(path: Path) -> Path:
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise ResidlensError(f"Cannot write {str(path)!r}: it is a folder or a device. Give a file name.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
+
+
+def _move_all(scratches: list[Path], targets: list[Path]) -> None:
+    """Once one file has moved, Ctrl-C must not leave the others behind."""
+    try:
+        for scratch, target in zip(scratches, targets, strict=True):
+            scratch.replace(target)
+    except KeyboardInterrupt:
+        for scratch, target in zip(scratches, targets, strict=True):
+            with suppress(FileNotFoundError):
+                scratch.replace(target)
+        raise
 
 
 def refuse_overwriting(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:
     """Stop, before any work, if an output would replace an input."""
-    sources = [Path(source) for source in inputs if Path(source).exists()]
+    sources = [path for source in inputs if (path := Path(source).expanduser()).exists()]
     for output in outputs:
-        if Path(output).exists() and any(Path(output).samefile(source) for source in sources):
+        if (path := Path(output).expanduser().resolve()).exists() and any(map(path.samefile, sources)):
             raise ResidlensError(f"The output {str(output)!r} is also an input. Choose another place with -o.")

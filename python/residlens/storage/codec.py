@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionDtype
 
 from residlens.errors import ResidlensError
 from residlens.storage.stored import Stored
+from residlens.table.zones import zone_name
 
 
 def encode(value: Any, put: Callable[[np.ndarray], str]) -> Any:
@@ -25,7 +27,7 @@ def encode(value: Any, put: Callable[[np.ndarray], str]) -> Any:
         return tagged("float", text=repr(value))
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if value is pd.NA or value is pd.NaT:
+    if value is pd.NA or value is pd.NaT or (isinstance(value, np.datetime64 | np.timedelta64) and np.isnat(value)):
         return None
     if isinstance(value, list):
         return [encode(item, put) for item in value]
@@ -43,11 +45,13 @@ def encode(value: Any, put: Callable[[np.ndarray], str]) -> Any:
         return tagged("date", text=value.isoformat())
     if isinstance(value, dt.timedelta | np.timedelta64):
         return tagged("duration", text=pd.Timedelta(value).isoformat())
+    if isinstance(value, pd.Interval):
+        return tagged("interval", left=value.left, right=value.right, closed=value.closed)
     if isinstance(value, pd.DataFrame):
         columns = [column.array for _, column in value.items()]
         return tagged("frame", index=value.index, names=value.columns, columns=columns, attrs=dict(value.attrs))
     if isinstance(value, pd.Series):
-        return tagged("series", index=value.index, name=value.name, values=value.array)
+        return tagged("series", index=value.index, name=value.name, values=value.array, attrs=dict(value.attrs))
     if isinstance(value, pd.RangeIndex):
         return tagged("range", bounds=[value.start, value.stop, value.step], name=value.name)
     if isinstance(value, pd.MultiIndex):
@@ -67,35 +71,44 @@ def encode(value: Any, put: Callable[[np.ndarray], str]) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind != "O":
             return {"type": "array", "name": put(value)}
-        codes, distinct = pd.factorize(value.ravel())
-        return tagged("labels", codes=codes.astype(np.int32).reshape(value.shape), labels=list(distinct))
+        codes, labels = _coded(value.ravel())
+        return tagged("labels", codes=codes.astype(np.int32).reshape(value.shape), labels=labels)
     raise ResidlensError(
         f"A {type(value).__name__} cannot be saved. Use text, numbers or times for labels and options."
     )
 
 
-def _zone(zone: dt.tzinfo) -> str | float:
-    """A zone's name, or its offset in seconds where it has none."""
-    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
-    offset = zone.utcoffset(None)
-    if name is None and offset is None:
-        raise ResidlensError(
-            f"The time zone {zone!r} has no name to save. Convert the times with .dt.tz_convert(name)."
-        )
-    return name or offset.total_seconds()  # type: ignore[union-attr]
+def _coded(cells: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """Text is stored once for each label. Other cells are kept one by one: 1 equals True, and a list has no hash."""
+    if pd.api.types.infer_dtype(cells) not in ("string", "integer", "boolean", "date"):
+        return np.arange(len(cells)), list(cells)
+    codes, distinct = pd.factorize(cells)
+    return codes, list(distinct)
 
 
-def _zoned(utc: np.ndarray, zone: str | float) -> Any:
-    named = zone if isinstance(zone, str) else dt.timezone(dt.timedelta(seconds=zone))
-    return pd.DatetimeIndex(utc).tz_localize("UTC").tz_convert(named).array
+def _zone(zone: dt.tzinfo) -> str:
+    if name := zone_name(zone):
+        return name
+    raise ResidlensError(f"The time zone {zone!r} has no name to save. Convert the times with .dt.tz_convert(name).")
+
+
+def _zoned(utc: np.ndarray, zone: str) -> Any:
+    return pd.DatetimeIndex(utc).tz_localize("UTC").tz_convert(zone).array
 
 
 def _labels(codes: np.ndarray, labels: list[Any]) -> np.ndarray:
     return np.fromiter([*labels, None], dtype=object)[codes]
 
 
-def _series(values: Any, index: pd.Index | None = None, name: Any = None) -> pd.Series:
-    return pd.Series(values, index=index, name=name, dtype=values.dtype)
+def _series(values: Any, index: pd.Index | None = None, name: Any = None, attrs: Any = ()) -> pd.Series:
+    series = pd.Series(values, index=index, name=name, dtype=values.dtype)
+    series.attrs = dict(attrs)
+    return series
+
+
+def _nullable(values: np.ndarray, dtype: str) -> Any:
+    # Before pandas 3, "str" meant numpy's text, which would spell a missing label as 'None'.
+    return pd.array(values, dtype=dtype if isinstance(pd.api.types.pandas_dtype(dtype), ExtensionDtype) else object)
 
 
 def _frame(index: pd.Index, names: pd.Index, columns: list[Any], attrs: dict[str, Any]) -> pd.DataFrame:
@@ -119,7 +132,8 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "categorical": lambda codes, levels, ordered: pd.Categorical.from_codes(codes, levels, ordered),
     "zoned": _zoned,
     "periods": lambda starts, frequency: pd.DatetimeIndex(starts).to_period(frequency).array,
-    "nullable": lambda values, dtype: pd.array(values, dtype=dtype),
+    "nullable": _nullable,
+    "interval": lambda left, right, closed: pd.Interval(left, right, closed),
     "labels": _labels,
 }
 

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_FORMULA = r"^(?:[=@\t\r]|[+-](?![\d.]+$))"
+_FORMULA = r"^(?:[\t\r]|\s*(?:[=@]|[+-](?![\d.]+(?:e[+-]?\d+)?$)))"
 
 
 def _inert(labels: pd.Series) -> pd.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     codes, distinct = pd.factorize(labels)
     text = pd.Series([str(label) for label in distinct], dtype=object)
-    text = text.mask(text.str.contains(_FORMULA), "'" + text) if len(text) else text
+    if len(text):
+        text = text.mask(text.str.contains(_FORMULA), "'" + text)
     return pd.Series(np.append(text.to_numpy(dtype=object), "")[codes], index=labels.index)
 
 

@@ -109,8 +109,13 @@ class Alignment:
         tick, step = self.source.tick, self.source.step
         if self.source.calendar:
             start, end = self.source.periods(self.source.calendar)
-            row = self._search(self.target.tick, "right", start) - 1
-            return self._where(row, self.target.tick < end[row])
+            # A day is placed by its noon, so that days meet their namesakes across zones.
+            when = np.mean(self.target.periods("D"), axis=0) if self.target.calendar else self.target.tick
+            row = self._search(when, "right", start) - 1
+            return self._where(row, when < end[row])
+        if self.target.calendar == "D" and self.target.times.tz is None and not self.finer:
+            row = self._search((day := self.target.periods("D"))[1], "left") - 1
+            return self._where(row, tick[row] >= day[0])
         before = self._search(self.target.tick + _SLACK * min(step, self.span), "right") - 1
         if rule == "hold":
             return self._where(before, self.target.tick - tick[before] < step * (1 - _SLACK))

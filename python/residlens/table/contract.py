@@ -11,14 +11,13 @@ import pandas as pd
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.storage.stored import Stored
 from residlens.table.columns import MOST_ROWS, as_frame, find_column, matching, optional_column, time_column
-from residlens.table.drivers import counts_rows, driver_values, leaks, refuse, unusable
+from residlens.table.drivers import counts_rows, driver_candidates, driver_values, leaks, unusable
 from residlens.table.order import arrange
 from residlens.table.times import ticks, usual_step
 from residlens.table.values import categories, measurements
+from residlens.table.zones import named_zone, zone_name
 
 __all__ = ["MOST_ROWS", "Roles", "Run", "as_frame", "conform", "find_column", "optional_column", "prepare"]
-
-MOST_DRIVERS = 200
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Roles(Stored):
     dated: bool  # timestamps, not step numbers
     step: float  # in ticks: seconds, or step numbers
     units: dict[str, str]
+    zone: str | None = None  # in which hours and seasons were counted
 
     @property
     def unit(self) -> str:
@@ -107,26 +107,19 @@ def prepare(
         raise ResidlensError(f"Column {max(taken, key=taken.count)!r} has two roles. Give each role its own column.")
     order, times, sites, left_out = arrange(table, time, site, notes)
     obs, sim = _quantity(table, observed, notes), _quantity(table, simulated, notes)
+    for role, name, values in (("observed", observed, obs), ("simulated", simulated, sim)):
+        if role in needs and np.isnan(values).all():
+            raise ResidlensError(f"Column {name!r} has no values: all are missing. Name another with {role}=.")
 
-    named = drivers is not None
-    candidates = [name for name in table.columns if name not in taken]
-    if drivers is not None:
-        asked = [drivers] if isinstance(drivers, str) else drivers
-        candidates = list(dict.fromkeys(find_column(table, str(name), "drivers") for name in asked))
-    if len(candidates) > MOST_DRIVERS:
-        raise ResidlensError(
-            f"There are {len(candidates):,} drivers; the limit is {MOST_DRIVERS}. Choose with drivers=."
-        )
+    barred = {time: "times", site: "sites", observed: "observations"}
     kept, set_aside = {}, {}
-    for name in candidates:
-        if name in (time, site, observed):
-            raise refuse(name, "it holds the " + {time: "times", site: "sites", observed: "observations"}[name])
+    for name in driver_candidates(table, drivers, taken, barred):
         if table[name].dtype.kind in "mM":
             set_aside[name] = "it holds times"
             continue
         values = driver_values(table[name], name, notes)
         leak = None if name == simulated else leaks(values, obs, sim)
-        counter = "it counts rows" if not named and counts_rows(values, order, sites.codes) else None
+        counter = "it counts rows" if drivers is None and counts_rows(values, order, sites.codes) else None
         if reason := unusable(values) or leak or counter:
             set_aside[name] = reason
         else:
@@ -134,7 +127,9 @@ def prepare(
 
     levels = {name: list(v.categories) for name, v in kept.items() if isinstance(v, pd.Categorical)}
     step, units = usual_step(ticks(times), sites.codes), dict(table.attrs.get("units", {}))
-    roles = Roles(time, site, observed, simulated, list(kept), levels, isinstance(times, pd.DatetimeIndex), step, units)
+    dated = isinstance(times, pd.DatetimeIndex)
+    zone = zone_name(times.tz) if dated else None
+    roles = Roles(time, site, observed, simulated, list(kept), levels, dated, step, units, zone)
     obs, sim = obs[order], sim[order]
     left_out |= _unpaired(obs, sim, needs)
     frame = pd.DataFrame(kept, index=range(len(order)))
@@ -153,6 +148,8 @@ def conform(table: Any, roles: Roles) -> Run:
     order, times, sites, left_out = arrange(table, time, column.get(roles.site or ""), notes)
     if isinstance(times, pd.DatetimeIndex) != roles.dated:
         raise ResidlensError(f"The times must be {'timestamps' if roles.dated else 'step numbers'}, as in training.")
+    if roles.zone and times.tz is not None:
+        times = times.tz_convert(named_zone(roles.zone))
     observed = next(iter(matching(table.columns, roles.observed)), None) if roles.observed else None
     obs, sim = (_quantity(table, name, notes)[order] for name in (observed, column.get(roles.simulated or "")))
     values = {

@@ -98,7 +98,8 @@ def full_years(short: np.ndarray, name: Hashable, notes: list[str]) -> np.ndarra
     if np.isin([_LAST_SHORT_YEAR % 100, _LAST_SHORT_YEAR % 100 + 1], short).all():
         raise ResidlensError(f"The century of the two-digit years in {name!r} is unclear. Write four digits.")
     years = short + np.where(short + 2000 > _LAST_SHORT_YEAR, 1900, 2000)
-    notes.append(f"Two-digit years are read as {np.nanmin(years):.0f} to {np.nanmax(years):.0f}.")
+    span = dict.fromkeys(f"{year:.0f}" for year in (np.nanmin(years), np.nanmax(years)))
+    notes.append(f"Two-digit years are read as {' to '.join(span)}.")
     return years
 
 

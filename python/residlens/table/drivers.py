@@ -1,14 +1,39 @@
 """Which columns serve as drivers, and why the others do not."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError
-from residlens.table.values import categories, is_numeric, measurements
+from residlens.table.columns import find_column
+from residlens.table.values import categories, is_numeric, measurements, spread_rows
 
+MOST_DRIVERS = 200
 MOST_LEVELS = 50
 _COPY_CORRELATION = 1 - 1e-6
 _FEWEST_TO_JUDGE = 10
+
+
+def driver_candidates(
+    table: pd.DataFrame, named: Sequence[str] | str | None, taken: list[str], barred: dict[str | None, str]
+) -> list[str]:
+    """The columns that were named; or else all that are not ``taken``. ``barred`` says what a column holds instead."""
+    if named is None:
+        candidates = [name for name in table.columns if name not in taken]
+    else:
+        asked = [named] if isinstance(named, str) else named
+        candidates = list(dict.fromkeys(find_column(table, str(name), "drivers") for name in asked))
+    if len(candidates) > MOST_DRIVERS:
+        raise ResidlensError(
+            f"There are {len(candidates):,} drivers; the limit is {MOST_DRIVERS}. Choose with drivers=."
+        )
+    for name in candidates:
+        if name in barred:
+            raise ResidlensError(
+                f"Column {name!r} cannot be a driver: it holds the {barred[name]}. Leave it out of drivers."
+            )
+    return candidates
 
 
 def driver_values(column: pd.Series, name: str, notes: list[str]) -> np.ndarray | pd.Categorical:
@@ -42,13 +67,24 @@ def leaks(values: np.ndarray | pd.Categorical, observed: np.ndarray, simulated: 
     if isinstance(values, pd.Categorical):
         return None
     for what, answer in (("the observations", observed), ("the residual", simulated - observed)):
-        both = np.isfinite(values) & np.isfinite(answer)
-        varied = both.sum() >= _FEWEST_TO_JUDGE and np.ptp(values[both]) > 0 and np.ptp(answer[both]) > 0
-        if varied and abs(np.corrcoef(values[both], answer[both])[0, 1]) > _COPY_CORRELATION:
+        both = np.flatnonzero(np.isfinite(values) & np.isfinite(answer))
+        sample = both[spread_rows(len(both))]
+        if (
+            len(both) >= _FEWEST_TO_JUDGE
+            and _copies(values[sample], answer[sample])
+            and _copies(values[both], answer[both])
+        ):
             return f"it is a copy of {what}"
     return None
 
 
-def refuse(name: str, reason: str) -> ResidlensError:
-    """The error for a column that was named as a driver but cannot be one."""
-    return ResidlensError(f"Column {name!r} cannot be a driver: {reason}. Leave it out of drivers.")
+def _copies(values: np.ndarray, answer: np.ndarray) -> bool:
+    """Whether ``values`` are ``answer`` in other units, or rounded to fewer decimals."""
+    if np.ptp(values) == 0 or np.ptp(answer) == 0:
+        return False
+    if abs(np.corrcoef(values / np.abs(values).max(), answer / np.abs(answer).max())[0, 1]) > _COPY_CORRELATION:
+        return True
+    decimals = next((d for d in range(7) if np.array_equal(values.round(d), values)), None)
+    if decimals is None or len(np.unique(values)) < _FEWEST_TO_JUDGE:
+        return False
+    return any(np.abs(sign * values - answer).max() <= 0.501 * 10.0**-decimals for sign in (1, -1))

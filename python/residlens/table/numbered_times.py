@@ -54,7 +54,7 @@ def numbered_times(column: pd.Series, name: Hashable, notes: list[str], meaning:
 
 def likely_meaning(values: np.ndarray, name: str, from_file: bool = False) -> str:
     """What the numbers stand for. A spreadsheet may have turned a file's dates into serials, whatever their name."""
-    distinct = np.unique(values[~np.isnan(values)])
+    distinct = np.unique(values[np.isfinite(values)])
     if not len(distinct):
         return "steps"
     low, high, named = distinct[0], distinct[-1], bool(DATE_WORDS & set(words(name)))

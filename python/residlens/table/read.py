@@ -20,6 +20,7 @@ from residlens.table.files.finish import finished
 from residlens.table.files.kinds import find_kinds, typed_frame
 from residlens.table.files.options import ReadOptions, read_options
 from residlens.table.files.typed import netcdf_frame, parquet_frames
+from residlens.table.files.workbook import Workbook
 
 _BLOCK_ROWS = 250_000
 _SIGNATURES = {
@@ -103,8 +104,6 @@ def _tables(path: PathLike, options: ReadOptions, rows: int | None) -> Iterator[
 def _text_frames(
     file: Path, form: str, options: ReadOptions, rows: int | None, advance: Callable[[int], None]
 ) -> Iterator[pd.DataFrame]:
-    from residlens.table.files.workbook import Workbook
-
     source = Workbook(file, options) if form == "workbook" else Delimited(file, options)
     layout, notes, kinds = source.layout, source.notes, None
     left_out: list[tuple[int, str]] = []

@@ -77,7 +77,7 @@ def measurements(column: pd.Series, name: Hashable, notes: list[str]) -> np.ndar
 def without_sentinels(
     values: np.ndarray, name: str, counts: Counts, codes: Sequence[float] = (), search: bool = True
 ) -> np.ndarray:
-    """``values`` with NaN for infinities, ``codes`` and any sentinels that a ``search`` finds. ``counts`` gains them."""
+    """``values`` with NaN for infinities, ``codes`` and the sentinels that a ``search`` finds; all are counted."""
     sentinels, kept = find_sentinels(values) if search else (np.zeros(len(values), dtype=bool), [])
     if len(codes):
         sentinels |= np.isin(values, codes)

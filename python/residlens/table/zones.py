@@ -41,12 +41,12 @@ def fixed_zone(seconds: float) -> dt.tzinfo:
 
 
 def named_zone(name: str) -> dt.tzinfo:
-    """The zone for 'Europe/Berlin', or the fixed one for 'UTC', '-05:00' or 'EST'."""
-    if np.isfinite(seconds := offset_seconds(str(name))):
-        return fixed_zone(seconds)
+    """The zone for 'Europe/Berlin', or the fixed one for '-05:00' or 'MEZ'."""
     try:
         return zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError, TypeError):
+        if np.isfinite(seconds := offset_seconds(str(name))):
+            return fixed_zone(seconds)
         raise ResidlensError(
             f"There is no time zone {name!r}.{nearest(name, zoneinfo.available_timezones())} "
             "Give a name such as 'Europe/Berlin' or 'UTC', or an offset such as '-05:00'."
@@ -55,6 +55,7 @@ def named_zone(name: str) -> dt.tzinfo:
 
 def with_offsets(clock: pd.DatetimeIndex, offsets: np.ndarray, notes: list[str]) -> pd.DatetimeIndex:
     """The instants for clock times and their UTC offsets in seconds, in a zone that shows the same clock times."""
+    _refuse_far_years(clock)
     instants = (clock - np.nan_to_num(offsets).astype("timedelta64[s]")).tz_localize("UTC")
     known = np.flatnonzero(clock.notna())
     distinct, first, counts = np.unique(offsets[known], return_index=True, return_counts=True)
@@ -74,6 +75,18 @@ def with_offsets(clock: pd.DatetimeIndex, offsets: np.ndarray, notes: list[str])
     return instants.tz_convert(commonest)
 
 
+def _refuse_far_years(times: pd.DatetimeIndex) -> None:
+    if len(far := times[(times.year < 1700) | (times.year > 9000)]):
+        raise ResidlensError(f"A time in the year {far[0].year} cannot have a zone. Correct it, or leave out the zone.")
+
+
+def zone_name(zone: dt.tzinfo | None) -> str | None:
+    """The text from which ``named_zone`` makes this zone again, if there is any."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    offset = None if zone is None else zone.utcoffset(None)
+    return name or (None if offset is None else str(dt.timezone(offset)))
+
+
 def _zones() -> Iterator[dt.tzinfo]:
     yield from map(zoneinfo.ZoneInfo, _FAMILIAR)
     yield from (zoneinfo.ZoneInfo(name) for name in sorted(zoneinfo.available_timezones()) if "/" in name)
@@ -81,6 +94,7 @@ def _zones() -> Iterator[dt.tzinfo]:
 
 def in_zone(times: pd.DatetimeIndex, zone: dt.tzinfo, sites: pd.Series | None, notes: list[str]) -> pd.DatetimeIndex:
     """Convert zoned times, or read clock times as those of ``zone``. A repeated hour is told apart by row order."""
+    _refuse_far_years(times)
     if times.tz is not None:
         return times.tz_convert(zone)
     summer = np.ones(len(times), dtype=bool)

@@ -202,16 +202,16 @@ def _trial(lines: list[str], separator: str, header: int | None) -> tuple[float,
         rows, numbers = _rows(lines, separator)
     except ResidlensError as error:
         return -1, separator, error, 0
-    ending = [row for row in rows if not is_blank(row) and not is_comment(row)][-60:]
+    found: Layout | ResidlensError
+    try:
+        found = find_layout(rows, numbers, header, separator == " ")
+        start, fits = found.start, found.named_exactly and (len(found.names) > 1 or found.looks[0] in VALUES)
+    except ResidlensError as error:
+        found, start, fits = error, 0, False
+    ending = [row for row in rows[start:] if not is_blank(row) and not is_comment(row)][-60:]
     digits = [(sum(map(str.isdigit, cell)), look(cell)) for row in ending for cell in row]
     score = sum(count for count, seen in digits if seen in VALUES) / max(sum(count for count, _ in digits), 1)
-    split = sum(len(row) > 1 for row in ending) / max(len(ending), 1)
-    score += 0.1 * split
+    score += 0.5 * fits + 0.1 * sum(len(row) > 1 for row in ending) / max(len(ending), 1)
     if separator == " " and any("\t" in line for line in lines[-5:]) and any(seen == WORD for _, seen in digits[-20:]):
         score -= 1  # tabs separate, and the spaces are within labels
-    try:
-        layout = find_layout(rows, numbers, header, separator == " ")
-    except ResidlensError as error:
-        return score, separator, error, 0
-    fits = layout.named_exactly and (len(layout.names) > 1 or layout.looks[0] in VALUES)
-    return score + 0.5 * fits, separator, layout, numbers[layout.start]
+    return score, separator, found, numbers[start]

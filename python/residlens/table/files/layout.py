@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from residlens.errors import ResidlensError
 from residlens.table.columns import check_size, how_to_give, names_labels
 from residlens.table.files.cells import BLANK, DATE, HOUR, NUMBER, VALUES, WORD, Row, is_blank, is_comment, look, quoted
-from residlens.table.files.names import distinct_names, is_unit, names_time, unit_share, units_of
+from residlens.table.files.names import PARTS, distinct_names, is_unit, names_time, part_name, unit_share, units_of
 
 _HEADER_ROWS = 8
 _LEAST_HEADER_SCORE = 0.55
@@ -49,10 +49,10 @@ def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced:
     if not live:
         raise ResidlensError("It holds no rows of data. Check that the export finished.")
     start, looks = _first_data(rows, live)
-    if header is None:
-        at = _header(rows, start, looks, spaced)
-    else:
-        at = top - 1 if header and top else None
+    given = top - 1 if header and top else None
+    at = _header(rows, start, looks, spaced) if header is None else given
+    if header == 0:
+        start = live[0]
     if at is not None:
         below = (p for p in live if p > at and (p >= start or _holds_values(rows[p], looks)))
         start = next(below, start)
@@ -65,7 +65,7 @@ def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced:
     data = [rows[place] for place in live if place >= start and is_data(rows[place], looks)] or [rows[start]]
     cells = _cells(heading[0], spaced) if heading else [""] * len(looks)
     check_size(0, max(len(cells), len(looks)))
-    under = [_cells(row, spaced) for row in heading[1:] if unit_share(row) >= 0.25 or not is_comment(row)]
+    under = [_cells(row, spaced) for row in heading[1:] if not is_comment(row) or len(row) == len(heading[0])]
     units_row = max(under, key=lambda row: unit_share(row) > 0.25, default=[])
     if unit_share(units_row) == 0 or (spaced and len(units_row) > len(cells)):
         units_row = []
@@ -143,7 +143,9 @@ def _header_score(row: Row, looks: list[str], spaced: bool) -> float:
         return 0.0
     worded = sum(look(cell) not in VALUES and not cell.endswith((":", "=")) for cell in filled) / len(filled)
     varied = len(set(filled)) / len(filled)
-    doubt = 0.35 * unit_share(cells) + 0.2 * is_comment(row) + 0.2 * (1 - varied) + (1 - worded) * (0.3 if timed else 1)
+    # In 'YY MM DD hh mm', the names of time's parts are not units.
+    units = unit_share([cell for cell in filled if not any(part_name(cell) in names for names in PARTS.values())])
+    doubt = 0.35 * units + 0.2 * is_comment(row) + 0.2 * (1 - varied) + (1 - worded) * (0.3 if timed else 1)
     return fit + 0.3 * timed - doubt
 
 
@@ -171,16 +173,17 @@ def _places(cells: Row, looks: list[str], data: list[Row], spaced: bool, notes: 
         firsts = [row[0].strip() for row in data]
         if spaced and clock:
             return [*places[: clock[0]], -1, *places[clock[0] :]]
-        if looks[-1] and firsts == [str(number) for number in range(1, len(data) + 1)] and not names_time(cells[0]):
+        counted = firsts == [str(number) for number in range(1, len(data) + 1)]
+        if looks[-1] and (looks[0] != DATE == looks[1] if names_time(cells[0]) else counted):
             return [-1, *places]  # R's write.table gives its row names no heading
     if len(cells) < width and not any(looks[len(cells) :]):
         return places + [-1] * (width - len(cells))
     longest = max(map(len, data))
     if len(cells) < width or (spaced and len(cells) > longest + 1):
         raise ResidlensError(
-            f"The header {quoted(cells)} has {len(cells)} names, but rows such as {quoted(data[0])} have {width} cells. "
-            f"Give each column one name, and quote any cell that holds the separator; or give {how_to_give('separator')}"
-            f" or {how_to_give('header')}."
+            f"The header {quoted(cells)} has {len(cells)} names, but rows such as {quoted(data[0])} have {width} "
+            "cells. Give each column one name, and quote any cell that holds the separator; or give "
+            f"{how_to_give('separator')} or {how_to_give('header')}."
         )
     if len(cells) == longest + 1 == width + 1 and cells[-1].strip():
         if looks[-1] == WORD and units_of([cells[-2]], []):

@@ -37,7 +37,7 @@ _SPELLING = {"dmy": r"dd?\W+mm?\W+yy", "mdy": r"mm?\W+dd?\W+yy", "ymd": r"yy\W+m
 
 def part_name(name: str) -> str:
     """A name as ``PARTS`` lists it."""
-    return "".join(words(name))
+    return "".join(words(name.removesuffix("_1").removesuffix("_2")))
 
 
 def names_time(name: str) -> bool:

@@ -61,7 +61,9 @@ def _look(column: pd.Series) -> str:
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
-    return pd.to_numeric(column.dropna().astype(object), errors="coerce").dropna().to_numpy(dtype=float)
+    given = column if column.dtype.kind in "iuf" else pd.to_numeric(column.astype(str), errors="coerce")
+    values = given.to_numpy(dtype=float, na_value=np.nan)
+    return values[np.isfinite(values)]
 
 
 def _stamps(sample: pd.DataFrame, looks: dict[str, str]) -> list[str]:
@@ -80,8 +82,9 @@ def _stamps(sample: pd.DataFrame, looks: dict[str, str]) -> list[str]:
 def _unaided(sample: pd.DataFrame, looks: dict[str, str], notes: list[str]) -> Parts:
     stamps, calendar = _stamps(sample, looks), _calendar(looks)
     called_time = next(iter(matching(looks, "time")), None)
-    if called_time and called_time not in stamps and not ((stamps or calendar) and _is_clock(sample[called_time])):
-        if not (stamps and looks[called_time] == BLANK):
+    if called_time and called_time not in stamps:
+        goes_with_date = (stamps or calendar) and (looks[called_time] == BLANK or _is_clock(sample[called_time]))
+        if not goes_with_date:
             return {"stamp": called_time}
     if stamps:
         if len(stamps) > 1:
@@ -98,7 +101,8 @@ def _calendar(looks: dict[str, str]) -> Parts:
     """A year with a month and a day, a day of the year, or a month alone."""
     parts: Parts = {}
     for part in ("year", "month", "day", "doy"):
-        parts |= {part: name for name in reversed(looks) if part_name(name) in PARTS[part] and looks[name]}
+        if found := [name for name in looks if part_name(name) in PARTS[part] and looks[name]]:
+            parts[part] = found[0]
     if "day" in parts and "month" not in parts:
         parts.setdefault("doy", parts.pop("day"))
     if "doy" in parts:
@@ -140,8 +144,9 @@ def _with_clock(parts: Parts, frame: pd.DataFrame, looks: dict[str, str]) -> Par
         if before in parts and looks[parts[before]] == NUMBER:
             at = columns.index(parts[before])
             near = [name for name in columns[max(at - 1, 0) : at + 2] if name not in parts.values()]
-            found = [name for name in near if part_name(name) in PARTS[part] or part_name(name) == "mm2"]
-            parts |= {part: name for name in found if np.all(_numbers(frame[name]) % 1 == 0) or part == "second"}
+            found = [name for name in near if part_name(name) in PARTS[part]]
+            if found and (part == "second" or np.all(_numbers(frame[found[0]]) % 1 == 0)):
+                parts[part] = found[0]
     return parts
 
 

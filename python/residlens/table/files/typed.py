@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,29 @@ from residlens.table.columns import check_size, names_labels
 from residlens.table.files.names import distinct_names, units_of
 
 
+@contextmanager
+def decoding(what: str) -> Iterator[None]:
+    """Damage to a binary file can surface as almost any error of the library that decodes it."""
+    try:
+        yield
+    except (ResidlensError, MemoryError):
+        raise
+    except Exception as error:
+        raise ResidlensError(
+            f"It cannot be read as a {what} ({error}). Check that it is whole, or save it again."
+        ) from None
+
+
 def parquet_frames(path: Path, rows: int, whole: bool, advance: Callable[[int], None]) -> Iterator[pd.DataFrame]:
     """Frames of at most ``rows`` rows. ``whole``: they will be held together, so the limit on rows applies."""
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+    with decoding("Parquet file"), pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
         count, done = file.metadata.num_rows, 0
         check_size(count if whole else 0, len(file.schema_arrow))
         saved = json.loads((file.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
         for batch in [file.read()] if whole else file.iter_batches(rows):
+            batch.validate(full=True)
             frame = batch.to_pandas(date_as_object=False)
             meant = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
             frame = frame.reset_index(drop=not meant, allow_duplicates=True)
@@ -46,7 +61,7 @@ def netcdf_frame(path: Path) -> pd.DataFrame:
     except ImportError:
         raise ResidlensError("Reading NetCDF needs an extra: pip install 'residlens[netcdf]'.") from None
 
-    with xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False) as opened:
+    with decoding("NetCDF file"), xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False) as opened:
         bounds = [variable.attrs.get("bounds") for variable in opened.variables.values()]
         data = opened.drop_vars([name for name in bounds if name in opened]).reset_coords()
         data = data.squeeze([name for name, size in data.sizes.items() if size == 1 and name != "time"]).reset_coords()

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineWorkbook
 
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.table.columns import how_to_give, matching
 from residlens.table.files.cells import VALUES, Block, Row, block_of, look
 from residlens.table.files.layout import find_layout
 from residlens.table.files.options import ReadOptions
+from residlens.table.files.typed import decoding
 
 _SAMPLE_ROWS = 600
 
@@ -23,14 +24,11 @@ class Workbook:
     separator = None
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        try:
-            with path.open("rb") as file, warnings.catch_warnings():
-                warnings.simplefilter("ignore", DeprecationWarning)
-                book = CalamineWorkbook.from_filelike(file)
-                name = _named_sheet(book.sheet_names, options.sheet) if options.sheet else _first_table(book)
-                self.rows = _text_rows(book, name)
-        except CalamineError as error:
-            raise ResidlensError(f"It is not a whole spreadsheet ({error}). Unzip it, or save it again.") from None
+        with path.open("rb") as file, decoding("spreadsheet"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # about merged cells, which are not used
+            book = CalamineWorkbook.from_filelike(file)
+            name = _named_sheet(book.sheet_names, options.sheet) if options.sheet else _first_table(book)
+            self.rows = _text_rows(book, name)
         sample = self.rows[: _SAMPLE_ROWS + (options.header or 0)]
         self.layout = find_layout(sample, list(range(1, len(sample) + 1)), options.header)
         self.notes = [*self.layout.notes]
