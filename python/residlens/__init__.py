@@ -19,7 +19,7 @@ _HOMES = {
     "regionalise": "regionalise",
     "load": "storage.archive",
 }
-_MODULES = ("glue", "learners", "metrics", "models", "r", "trees")
+_MODULES = ("demo", "glue", "learners", "metrics", "models", "r", "trees")
 
 __all__ = ["ResidlensError", *_HOMES, *_MODULES]
 

@@ -1,0 +1,56 @@
+"""``residlens compare``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from residlens.cli import options
+from residlens.cli.inputs import Files, read_files
+from residlens.cli.outputs import check_folder, write_folder
+
+_PERIOD = "Such as night=21:00-06:00, summer=Jun-Aug or '2019-08-10 to 2019-08-14'. Repeat for more."
+_DIAGNOSIS = "The output folder or saved file of an earlier diagnosis, to compare in each of its regimes."
+
+
+def command(
+    files: Files,
+    before: Annotated[str, Option(metavar="COLUMN", help="The first simulation.")] = "simulated",
+    after: Annotated[str, Option(metavar="COLUMN", help="The simulation after the change.")] = "revised",
+    observed: options.Observed = None,
+    time: options.Time = None,
+    site: options.Site = None,
+    period: Annotated[list[str] | None, Option("--period", "--periods", metavar="[NAME=]SPAN", help=_PERIOD)] = None,
+    diagnosis: Annotated[Path | None, Option(metavar="PATH", help=_DIAGNOSIS)] = None,
+    level: Annotated[float, Option(help="The confidence of the intervals and verdicts.")] = 0.95,
+    seed: options.Seed = 0,
+    output: options.Folder = options.DEFAULT_FOLDER,
+) -> None:
+    """Test whether a change to the model lowered its error, and where."""
+    from residlens.compare import compare
+
+    if diagnosis is not None and diagnosis.is_dir():
+        diagnosis /= "result.rlens"
+    check_folder(output, [*files, *([diagnosis] if diagnosis else [])])
+    result = compare(
+        read_files(files, observed=observed, time=time, site=site),
+        before=before,
+        after=after,
+        observed=observed,
+        time=time,
+        site=site,
+        periods=_named(period or []),
+        diagnosis=diagnosis,
+        level=level,
+        seed=seed,
+    )
+    write_folder(output, result, {"rows.csv": result.rows})
+
+
+def _named(periods: list[str]) -> dict[str, str]:
+    from residlens.errors import ResidlensError
+
+    named = {text.partition("=")[0]: text.split("=", 1)[-1] for text in periods}
+    if len(named) < len(periods):
+        raise ResidlensError("Two periods have the same name. Give each --period its own.")
+    return named

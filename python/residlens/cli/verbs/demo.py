@@ -1,0 +1,25 @@
+"""``residlens demo``."""
+
+from pathlib import Path
+
+from residlens.cli import options
+from residlens.cli.outputs import check_folder, write_folder
+
+
+def command(seed: options.Seed = 0, output: options.Folder = Path("residlens-demo")) -> None:
+    """Diagnose a generated stream, mend its model, and compare."""
+    from residlens import demo
+    from residlens.compare import compare
+    from residlens.diagnose import diagnose
+
+    for folder in (output, output / "comparison"):
+        check_folder(folder, [])
+    print(f"{demo.GENERATED}\n\n1. When is the model wrong?\n")
+    table = demo.case_study(seed)
+    diagnosis = diagnose(table, seed=seed)
+    write_folder(output, diagnosis, {"run.csv": table, "rows.csv": diagnosis.table()})
+
+    print("\n2. Open the shade in the afternoon, and use the canopy's own temperature. Did that help?\n")
+    mended = demo.mend(table)
+    comparison = compare(mended, periods=demo.PERIODS, diagnosis=diagnosis, seed=seed)
+    write_folder(output / "comparison", comparison, {"mended.csv": mended, "rows.csv": comparison.rows})

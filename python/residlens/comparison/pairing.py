@@ -1,0 +1,31 @@
+"""Put two simulations on the same rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from residlens.errors import ResidlensError
+from residlens.table.contract import Run, find_column, prepare
+from residlens.table.values import measurements
+
+
+def pair(table: pd.DataFrame, before: str, after: str, **roles: str | None) -> tuple[Run, Run]:
+    """The run before and the run after. Each lacks a value wherever the other does."""
+    before, after = find_column(table, str(before), "before"), find_column(table, str(after), "after")
+    first = prepare(table, simulated=before, drivers=[], **roles)  # type: ignore[arg-type]
+    if after in (first.roles.time, first.roles.site, first.roles.observed):
+        raise ResidlensError(f"Column {after!r} has two roles. Give after= the column of the second simulation.")
+    revised = measurements(table[after], after, first.notes)[first.order]
+    lacking = {"no observation": np.isnan(first.observed)}
+    lacking |= {f"no value in {before!r}": np.isnan(first.simulated)} | {f"no value in {after!r}": np.isnan(revised)}
+    left_out = {reason: count for reason, count in first.left_out.items() if reason in ("no time", "no site")}
+    gone = np.zeros(len(revised), dtype=bool)
+    for reason, rows in lacking.items():
+        if count := int((rows & ~gone).sum()):
+            left_out[reason] = count
+        gone |= rows
+    if gone.all():
+        raise ResidlensError(f"No row has an observation and values in both {before!r} and {after!r}. Check the times.")
+    first = replace(first, simulated=np.where(gone, np.nan, first.simulated), left_out=left_out)
+    return first, replace(first, simulated=np.where(gone, np.nan, revised), roles=replace(first.roles, simulated=after))
