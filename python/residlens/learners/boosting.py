@@ -1,7 +1,7 @@
 """XGBoost, tuned by Bayesian search with early stopping and pruning."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -67,9 +67,18 @@ class Split:
         return Split, (self.train, self.target, self.test, self.truth, self.bins)
 
     def boost(
-        self, settings: Settings, rounds: int, seed: int, *, stop: bool = False
+        self,
+        settings: Settings,
+        rounds: int,
+        seed: int,
+        *,
+        stop: bool = False,
+        until: Callable[[int, xgb.Booster], bool] | None = None,
     ) -> tuple[xgb.Booster, np.ndarray]:
-        """Grow trees on one core. With ``stop``, also return the test MSE every few rounds, until it stops falling."""
+        """Grow trees on one core. With ``stop``, also return the test MSE every few rounds, until it stops falling.
+
+        ``until(trees so far, booster)`` is the caller's own rule for stopping.
+        """
         with self._lock:
             if not self._matrices:
                 self._matrices.append(xgb.QuantileDMatrix(self.train, self.target, max_bin=self.bins, nthread=1))
@@ -79,6 +88,8 @@ class Split:
             curve: list[float] = []
             for done in range(rounds):
                 booster.update(self._matrices[0], done)
+                if until is not None and until(done + 1, booster):
+                    break
                 if stop and done % _CHECK_EVERY == 0:
                     curve.append(self.error(booster))
                     recent, earlier = curve[-_PATIENCE:], curve[:-_PATIENCE]
