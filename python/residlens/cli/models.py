@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-import residlens
 from residlens.errors import ResidlensError
+from residlens.storage.archive import load
 
 
 def read_model(path: Path) -> Any:
     """R's ``.rds``, XGBoost's ``.json`` or ``.ubj``, or our own saved file. Pickles are never opened."""
     if path.suffix.lower() == ".rds":
-        return residlens.r.read_model(path)
+        from residlens import r
+
+        return r.read_model(path)
     if path.suffix.lower() not in (".json", ".ubj"):
-        return residlens.load(path)
+        return load(path)
     import xgboost
 
     try:

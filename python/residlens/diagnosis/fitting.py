@@ -115,7 +115,8 @@ def _choose_history(
         return boosting.Split(train, data.target[fold.train], test, data.target[fold.test])
 
     errors: dict[int, float] = {}
-    best, kept = lengths[0], []
+    best = lengths[0]
+    kept: list[boosting.Split] = []
     with progress("Choosing the history", len(lengths)) as advance:
         for lags in lengths:
             splits = list(LOCAL.map(split, lags, folds, threads=True))

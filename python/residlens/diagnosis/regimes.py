@@ -77,7 +77,8 @@ def telling_past(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray) -> pd.Se
 
 def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray) -> Conditions:
     run, importance = inputs.run, importance_of(fit.contributions)
-    rows, candidates = run.paired[some], []
+    rows = run.paired[some]
+    candidates: list[tuple[str, np.ndarray]] = []
     for name in importance.index[importance >= _MINOR * importance.max()][:8]:
         if name in run.drivers:
             candidates += conditions_on(name, run.drivers[name].iloc[rows])

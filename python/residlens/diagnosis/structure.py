@@ -146,7 +146,7 @@ def _hinges(values: np.ndarray) -> np.ndarray:
 def _dummies(codes: np.ndarray, most: int = 100) -> np.ndarray:
     """An indicator for each level; past ``most`` levels, for each run of neighbouring levels."""
     rank = np.unique(codes, return_inverse=True)[1]
-    count = min(rank.max() + 1, most)
+    count = min(int(rank.max()) + 1, most)
     return (rank[:, None] * count // (rank.max() + 1) == np.arange(count)).astype(float)
 
 

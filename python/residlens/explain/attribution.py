@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from residlens.storage.stored import Stored
 
 _MOST_SLOPE_ROWS = 500
 
-Columns = np.ndarray | pd.DataFrame
+Columns: TypeAlias = np.ndarray | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ def position(times: pd.DatetimeIndex, cycle: str) -> np.ndarray:
     """The hour of the day, or the day of the year, by the clock of the timestamps' own zone."""
     if cycle == "hour":
         return (times.hour + times.minute / 60 + times.second / 3600).to_numpy(dtype=float)
-    return times.dayofyear.to_numpy(dtype=float)
+    return times.day_of_year.to_numpy(dtype=float)
 
 
 def sine_cosine(times: pd.DatetimeIndex, cycle: str) -> np.ndarray:

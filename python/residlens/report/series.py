@@ -18,12 +18,12 @@ def time_values(times: Any) -> np.ndarray:
     return (index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else index).to_numpy()
 
 
-def time_axis(ax: "Axes", times: Any) -> None:
+def time_axis(ax: "Axes", times: Any, most: int = 9) -> None:
     """Label the x axis for timestamps or step numbers."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
     if time_values(times[:1]).dtype.kind == "M":
-        locator = AutoDateLocator(minticks=3, maxticks=9)
+        locator = AutoDateLocator(minticks=most // 3, maxticks=most)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:

@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.formatter.limits": (-3, 6),
+    "axes.formatter.limits": (-6, 7),
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "legend.fontsize": 8,

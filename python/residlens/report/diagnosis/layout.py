@@ -33,7 +33,8 @@ def page(d: "Diagnosis") -> Page:
     sections.append(Section("Checks", _checks(d)))
     times, sites = d.rows["time"], "" if d.site_scores is None else f" at {count(len(d.site_scores), 'site')}"
     span = " to ".join(_time(d, time) for time in (times.min(), times.max()))
-    subtitle = f"{d.roles.simulated} against {d.roles.observed}{sites}, {span}. Residual = simulated − observed, so positive is too high."
+    subtitle = f"{d.roles.simulated} against {d.roles.observed}{sites}, {span}. "
+    subtitle += "Residual = simulated − observed, so positive is too high."
     return Page("Where the model is wrong", subtitle, findings(d), sections, _settings(d))
 
 
@@ -75,13 +76,13 @@ def _drivers(d: "Diagnosis") -> Blocks:
         _figure(
             d,
             "effects",
-            "How the error varies with each leading driver. Line and band: its mean contribution and the middle 80%. "
-            "Dots: the plain mean residual, which also holds the effects of every driver that moves with this one.",
+            "How the error varies with each leading driver. Line and band: mean contribution and middle 80%. "
+            "Dots: the plain mean residual, which also holds the effects of drivers that move with this one.",
         ),
     ]
     if d.pair:
         blocks.append(_figure(d, "interactions", "Each driver's own effect (diagonal), and each pair's joint effect."))
-    caption = f"Contributions stacked on the baseline{_at(d, chosen_site(d, None))}, up to the end of the record."
+    caption = f"Contributions stacked on the baseline{_at(d, chosen_site(d, None))}."
     return [*blocks, _figure(d, "contributions", caption)]
 
 
@@ -101,8 +102,8 @@ def _regimes(d: "Diagnosis") -> Blocks:
         " ".join(["A regime is a set of rows whose contributions are alike.", *d.clustering.findings()]),  # type: ignore[union-attr]
         Table(
             pd.DataFrame(shown).rename_axis("Regime"),
-            "The regimes, by their share of the squared error. Stability runs from 0 to 1: under 0.6, a regime is often "
-            "not found again when blocks of the record are resampled.",
+            "The regimes, by their share of the squared error. Stability runs from 0 to 1: under 0.6, a regime is "
+            "often not found again when blocks of the record are resampled.",
         ),
         _figure(d, "occurrence", "When each regime occurs."),
         _figure(d, "clusters", clustering.CAPTION),
@@ -145,19 +146,19 @@ def _checks(d: "Diagnosis") -> Blocks:
         blocks.append(
             Table(
                 errors,
-                f"The error model's validation RMSE by length of history. Its R² is {number(d.skill, digits=2)}.",
+                f"Validation RMSE by length of history. The final R² is {d.skill:.2f}.",
             )
         )
     if d.confusion is not None:
         caption = (
-            "Regimes of held-out periods: by models that had seen the period (rows), and as new data (columns), on a "
-            f"sample of steps. Cohen's kappa is {number(d.kappa, digits=2)}."
+            "Regimes of held-out periods: by models that had seen the period (rows), and as new data (columns), "
+            f"on a sample of steps. Cohen's kappa is {number(d.kappa, digits=2)}."
         )
         blocks.append(Table(d.confusion.rename_axis(index="Regime").rename(columns="As {}".format), caption))
     if len(d.checks.correlations) > 1:
         blocks.append(_figure(d, "correlations", "The drivers' correlations, grouped by complete linkage."))
     if len(d.checks.hoeffding) > 1:
-        caption = "Hoeffding's D between the drivers' principal components: 0 where they are independent, not just uncorrelated."
+        caption = "Hoeffding's D between the drivers' principal components. It is 0 where they are independent."
         blocks.append(_figure(d, "hoeffding", caption))
     return blocks
 

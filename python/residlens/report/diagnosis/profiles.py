@@ -7,6 +7,7 @@ import pandas as pd
 
 from residlens.report.diagnosis.timelines import chosen_regime
 from residlens.report.explanation import level_ticks
+from residlens.report.series import time_axis, time_values
 from residlens.report.style import GREY, INK, colour, label, legend_above, panels
 
 if TYPE_CHECKING:
@@ -29,7 +30,11 @@ def profile(d: "Diagnosis", ax: "Axes", regime: Any = None) -> None:
     for place, values in enumerate([*map(measured.get, names), residual.abs()]):
         if values is not None and values.dtype.kind in "iuf":
             scaled = ((values - values.mean()) / values.std())[member].dropna()
-            style = {"patch_artist": True, "boxprops": {"facecolor": shade}, "medianprops": {"color": INK}}
+            style: dict[str, Any] = {
+                "patch_artist": True,
+                "boxprops": {"facecolor": shade},
+                "medianprops": {"color": INK},
+            }
             boxes.boxplot(
                 scaled, positions=[place], orientation="horizontal", whis=(5, 95), widths=0.6, showfliers=False, **style
             )  # type: ignore[arg-type]
@@ -53,10 +58,15 @@ def profile(d: "Diagnosis", ax: "Axes", regime: Any = None) -> None:
 
 def occurrence(d: "Diagnosis", ax: "Axes") -> None:
     """Each regime's share of the rows through the record, and by hour, month and site where those vary."""
+    from matplotlib.dates import date2num
+
     chosen_regime(d, None)
     times = d.rows["time"]
-    stretch = np.minimum(((times - times.min()) / (times.max() - times.min()) * 30).astype(int), 29)
-    axes: dict[str, Any] = {"Part of the record (%)": ((stretch + 0.5) * 100 / 30, 100 / 30)}
+    clock = date2num(time_values(times)) if d.roles.dated else times.to_numpy(dtype=float)
+    # Whole days or years where there are several, so that a cycle does not beat against the bars.
+    width = next((unit for unit in (365.25, 1) if d.roles.dated and np.ptp(clock) > 3 * unit), np.ptp(clock) / 30)
+    width *= np.ceil(np.ptp(clock) / width / 60)
+    axes: dict[str, Any] = {"": (pd.Series(clock.min() + ((clock - clock.min()) // width + 0.5) * width), width)}
     if d.roles.dated and times.dt.hour.nunique() > 2:
         axes["Hour of day"] = (times.dt.hour + 0.5, 1)
     if d.roles.dated and times.dt.month.nunique() > 3:
@@ -74,15 +84,17 @@ def occurrence(d: "Diagnosis", ax: "Axes") -> None:
             edges, *layers, colors=colours, labels=[f"Regime {name}" for name in shares], linewidth=0, antialiased=False
         )
         panel.set(xlabel=title, ylim=(0, 100), xlim=(edges[0], edges[-1]))
-        _ticks(panel, title, d.rows.get("site"))
+        _ticks(panel, title, d.rows)
     grid[0].set_ylabel("Share of rows (%)")
     grid[-1].legend(handles=drawn[::-1], loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + len(drawn) // 11)
 
 
-def _ticks(ax: "Axes", title: str, sites: pd.Series | None) -> None:
+def _ticks(ax: "Axes", title: str, rows: pd.DataFrame) -> None:
     if title == "Hour of day":
         ax.set_xticks(range(0, 25, 6))
     elif title == "Month":
         ax.set_xticks(range(1, 13), list("JFMAMJJASOND"))
-    elif sites is not None and not title.startswith("Part of"):
-        level_ticks(ax, list(sites.cat.categories))
+    elif title:
+        level_ticks(ax, list(rows["site"].cat.categories))
+    else:
+        time_axis(ax, rows["time"], most=6)

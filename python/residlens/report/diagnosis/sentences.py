@@ -44,7 +44,7 @@ def leading(d: "Diagnosis") -> list[str]:
 def regime_sentence(d: "Diagnosis", name: int) -> str:
     """When a regime occurs, how wrong the model is there, and what goes with that."""
     regime, unit = d.regimes.loc[name], d.roles.unit
-    fair = regime["rule_phi"] >= _FAIR_RULE
+    fair = regime["rule_phi"] >= _FAIR_RULE and regime["rule"] not in regime["when"]
     where = regime["when"] + (f" (rule: {regime['rule']})" if fair else "")
     mean, rmse = regime["mean_residual"], number(regime["rmse"], unit, 2)
     size = f"{number(abs(mean), unit, 2)} too {'high' if mean > 0 else 'low'} on average"
@@ -79,8 +79,10 @@ def _verdict(d: "Diagnosis") -> str:
     if np.isnan(d.skill):
         return f"{opening}. Your model's skill could not be checked on unseen rows, so it may partly describe noise."
     if d.skill <= 0:
+        clearest = f", most clearly with {d.lead}" if d.lead else ""
         return (
-            f"{opening}, but it does not carry over to unseen periods. No driver is named and no regimes are offered."
+            f"{opening}{clearest}. But the error model predicts unseen periods no better than a constant does, so "
+            "the drivers are not ranked and no regimes are offered. A longer record would help."
         )
     unseen = "randomly withheld rows" if d.settings["preset"] else "periods that the error model never saw"
     weak = " That is little: most of the error goes with none of them." if d.skill < _WEAK_SKILL else ""
@@ -96,8 +98,7 @@ def _drivers(d: "Diagnosis") -> list[str]:
         text = f"The error goes most with {series(copies)}" + (f", then with {series(rest)}." if rest else ".")
     elif len(names) > 1 and interval["high"][names[1]] > interval["low"][names[0]]:
         text += " Their intervals overlap, so the order is not certain."
-    text += _trend(d, names[0])
-    found = [text]
+    found = [text + _trend(d, names[0])]
     if d.pair:
         found.append(f"{d.pair[0]} and {d.pair[1]} act together: the effect of one depends on the other.")
     return found
@@ -111,7 +112,8 @@ def _trend(d: "Diagnosis", name: str) -> str:
     span = number(high["contribution"] - low["contribution"], d.roles.unit, 2)
     against = {"season": "the day of the year", "hour": "the hour"}.get(name) if name not in d.roles.drivers else None
     against = against or high["against"]
-    return f" Its part of simulated − observed is {span} higher where {against} is {_place(high)} than where it is {_place(low)}."
+    places = f"where {against} is {_place(high)} than where it is {_place(low)}"
+    return f" The contribution of {name} to simulated − observed is {span} higher {places}."
 
 
 def _place(point: pd.Series) -> str:
@@ -129,7 +131,8 @@ def _scores(d: "Diagnosis") -> str:
     interval = f"95% interval {number(d.bias_interval[0], digits=2)} to {number(d.bias_interval[1], digits=2)}"
     if not _biased(d):
         return f"{text} The mean error, {number(bias, unit, 2)}, cannot be told from zero ({interval})."
-    return f"{text} The model has a bias: it is {number(abs(bias), unit)} too {'high' if bias > 0 else 'low'} on average ({interval})."
+    size = f"{number(abs(bias), unit)} too {'high' if bias > 0 else 'low'}"
+    return f"{text} The model has a bias: it is {size} on average ({interval})."
 
 
 def _cautions(d: "Diagnosis") -> list[str]:

@@ -9,6 +9,7 @@ from residlens.errors import ResidlensError, listing, one_of
 from residlens.report.diagnosis.sentences import by_error
 from residlens.report.series import line, time_axis, time_values
 from residlens.report.style import CORRECTED, GREY, INK, OBSERVED, SIMULATED, colour, label, legend_above, panels
+from residlens.table.times import DAY, YEAR, ticks
 from residlens.table.values import label_text
 
 if TYPE_CHECKING:
@@ -74,9 +75,14 @@ def series(d: "Diagnosis", ax: "Axes", site: Any = None, start: Any = None, end:
 
 
 def contributions(d: "Diagnosis", ax: "Axes", site: Any = None, start: Any = None, end: Any = None) -> None:
-    """Contributions stacked on the baseline, with the residual and its prediction."""
+    """Contributions stacked on the baseline, with the residual and its prediction. By default, the fullest stretch."""
     places = window(d, site, start, end)
-    _stack(d, ax, places[-_MOST_STEPS:] if start is None and end is None else places)
+    if start is None and end is None:
+        times = ticks(pd.Index(d.rows["time"].iloc[places]))
+        span = 3 * YEAR if d.roles.dated and DAY <= d.roles.step <= 32 * DAY else _MOST_STEPS * d.roles.step
+        first = int((np.searchsorted(times, times + span) - np.arange(len(times))).argmax())
+        places = places[first : np.searchsorted(times, times[first] + span)]
+    _stack(d, ax, places)
 
 
 def example(d: "Diagnosis", ax: "Axes", regime: Any = None) -> None:
