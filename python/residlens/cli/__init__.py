@@ -1,5 +1,6 @@
 """The command line. Each verb translates its options and calls the engine, which it imports only when it runs."""
 
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ for _verb in pkgutil.iter_modules(verbs.__path__):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a verb. A fault in the input ends in one message and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a column's name may not fit the console's encoding
     try:
         app(arguments, prog_name="residlens")
     except ResidlensError as error:
