@@ -67,19 +67,15 @@ def weighing(
 
 
 def model(text: str, rain: str, pet: str) -> Any:
-    """PDM, or a function from a Python or an R file."""
+    """PDM, or a function from a Python file."""
     file, _, name = text.rpartition(":")
     if not file:
         from residlens.models.pdm import PDM
 
-        one_of("--model, unless it is FILE.py:FUNCTION or FILE.R:FUNCTION,", text, ["pdm"])
+        one_of("--model, unless it is FILE.py:FUNCTION,", text, ["pdm"])
         return PDM(rain, pet)
-    if not Path(file).is_file():
-        raise ResidlensError(f"There is no file {file!r}. Give --model as FILE.py:FUNCTION or FILE.R:FUNCTION.")
-    if Path(file).suffix.lower() == ".r":
-        from residlens import r
-
-        return r.function(file, name)
+    if not Path(file).is_file() or Path(file).suffix != ".py":
+        raise ResidlensError(f"There is no Python file {file!r}. Give --model as FILE.py:FUNCTION.")
     try:
         defined = runpy.run_path(file)
     except Exception as error:

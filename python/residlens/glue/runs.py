@@ -99,7 +99,7 @@ class Runs(Result):
         """Combine two measures or likelihoods by ``bayes``, ``weights``, ``fuzzyuni`` or ``fuzzyint``."""
         one, other = (self.likelihood(given) for given in (first, second))
         values = weighting.combine(one.values, other.values, how, w1, w2)
-        parts = [one.values.rename(one.name), other.values.rename(other.name)]
+        parts = [part.values.rename(f"L({part.name})") for part in (one, other)]
         return self._made(f"{how.lower()}({one.name}, {other.name})", values, parts, one, other)
 
     def behavioural(
@@ -219,4 +219,6 @@ def scored_runs(
     scores, *later = (pd.DataFrame(part, parameters.index, list(directions)) for part in done.scores.swapaxes(0, 1))
     failed = sorted(done.failures)
     failures = pd.Series([done.failures[run] for run in failed], parameters.index[failed], object, "reason")
-    return Runs(parameters, scores, directions, failures, *later, _record=record, _sources=[source], **more)
+    return Runs(
+        parameters, scores, directions, failures, later[0] if later else None, _record=record, _sources=[source], **more
+    )

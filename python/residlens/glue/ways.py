@@ -1,7 +1,7 @@
 """Distinct ways of fitting well: groups of behavioural parameter sets with a gap between them.
 
-Clustering cuts up any cloud, even one blob or one ridge. So clusters are joined again unless the sets thin out clearly
-between them, and what is left apart is reported.
+Clustering cuts up any cloud, even one blob or one ridge. So the clusters only suggest directions to look in, as do the
+parameters themselves. The sets are divided where, along a direction, runs were tried but almost none was behavioural.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
 from residlens.clusters import Clustering, cluster
@@ -22,8 +21,10 @@ if TYPE_CHECKING:
     from residlens.glue.ensemble import Behavioural
 
 _SETS_IN_A_CLUSTER, _MOST_CLUSTERS = 15, 10
-_CHANCE = 0.002
-_DEEPEST_SHALLOW_GAP = 1 / 3  # of the lower peak
+_MOST_REJECTED = 100_000
+_CHANCE = 0.05
+_STRAY_SHARE = 0.01  # of the sets may lie in a gap
+_CONTRAST = 10  # times as many must lie on each side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +37,7 @@ class Ways(Result):
     parameters: pd.DataFrame
     separating: list[str]  # the parameters, from the one that differs most among the ways
     log: list[str]
-    clustering: Clustering  # of the standardised sets, before clusters that touch were joined
+    clustering: Clustering  # of the standardised sets
 
     view = "glue.ways"
 
@@ -55,33 +56,52 @@ def ways(ensemble: "Behavioural", seed: int) -> Ways:
     sets, weights, log = ensemble.parameters, ensemble.weights, ensemble.runs.log
     if ensemble.structures is not None:
         raise ResidlensError("Pooled structures have different parameters. Cluster each structure's own ensemble.")
-    points = sets.assign(**{name: np.log(sets[name]) for name in log}).loc[:, sets.nunique() > 1]
-    if len(sets) < 2 * _SETS_IN_A_CLUSTER or points.empty:
+    every = ensemble.runs.parameters
+    every = every.assign(**{name: np.log(every[name]) for name in log}).loc[:, sets.nunique() > 1]
+    if len(sets) < 2 * _SETS_IN_A_CLUSTER or every.empty:
         raise ResidlensError(
             f"Clustering needs at least {2 * _SETS_IN_A_CLUSTER} behavioural sets that differ, but there are "
             f"{len(sets.drop_duplicates())}. Make more runs, or relax the threshold."
         )
-    points = (points - points.mean()) / points.std()
+    every = (every - every.loc[sets.index].mean()) / every.loc[sets.index].std()
+    points, rejected = every.loc[sets.index], every.drop(index=sets.index).iloc[:: len(every) // _MOST_REJECTED + 1]
     found = cluster(points, clusters=range(2, min(len(sets) // _SETS_IN_A_CLUSTER, _MOST_CLUSTERS) + 1), seed=seed)
-    joined = _joined(points.to_numpy(), found.labels.to_numpy() - 1)
-    labels = pd.Series(np.argsort(np.argsort(-np.bincount(joined, weights)))[joined] + 1, sets.index, name="way")
+    between = [one - other for one, other in combinations(found.centres.to_numpy(), 2)]
+    # Seen at a slant, the levels of a grid overlap and feign gaps. So a parameter with levels is only seen head on.
+    slanted = np.vstack([np.linalg.eigh(points.cov())[1].T, *between]) * (every.nunique() > len(every) / 10).to_numpy()
+    parts = _divided(points.to_numpy(), rejected.to_numpy(), np.vstack([np.eye(points.shape[1]), slanted]))
+    labels = pd.Series(np.argsort(np.argsort(-np.bincount(parts, weights)))[parts] + 1, sets.index, name="way")
     table = weights.groupby(labels).agg(runs="size", weight="sum", best_run="idxmax")
     medians = [weighted_quantiles(part, weights.loc[part.index], 0.5) for _, part in sets.groupby(labels)]
     separating = list(points.groupby(labels).transform("mean").var().sort_values(ascending=False, kind="stable").index)
     return Ways(labels, table, pd.DataFrame(medians, table.index, sets.columns), sets, separating, log, found)
 
 
-def _joined(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    touching = np.zeros((labels.max() + 1,) * 2, dtype=bool)
-    for one, other in combinations(range(len(touching)), 2):
-        touching[one, other] = not _has_gap(points[labels == one], points[labels == other])
-    return connected_components(touching, directed=False)[1][labels]
+def _divided(points: np.ndarray, rejected: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Labels from 0, after cutting at the clearest gap, and then again on each side."""
+    gaps = [_clearest_gap(points @ direction, rejected @ direction) for direction in directions]
+    best = int(np.argmin([chance for chance, _ in gaps]))
+    chance, cut = gaps[best]
+    labels = np.zeros(len(points), dtype=int)
+    if chance * len(points) * len(directions) < _CHANCE:
+        low, low_rejected = points @ directions[best] < cut, rejected @ directions[best] < cut
+        labels[low] = _divided(points[low], rejected[low_rejected], directions)
+        labels[~low] = labels.max() + 1 + _divided(points[~low], rejected[~low_rejected], directions)
+    return labels
 
 
-def _has_gap(one: np.ndarray, other: np.ndarray) -> bool:
-    """Whether, along the line from one centre to the other, far fewer sets lie midway than at either centre."""
-    start, axis = one.mean(axis=0), other.mean(axis=0) - one.mean(axis=0)
-    along = (np.vstack([one, other]) - start) @ axis / (axis @ axis)
-    first, *midway, last = (int((np.abs(along - place) < 1 / 6).sum()) for place in (0, 0.4, 0.5, 0.6, 1))
-    peak, gap = min(first, last), min(midway)
-    return gap < _DEEPEST_SHALLOW_GAP * peak and bdtr(gap, gap + peak, 0.5) < _CHANCE
+def _clearest_gap(along: np.ndarray, rejected: np.ndarray) -> tuple[float, float]:
+    """The chance of the emptiest stretch, were sets as dense in it as in equal stretches beside it; its middle."""
+    along, rejected, found = np.sort(along), np.sort(rejected), [(1.0, 0.0)]
+    for strays in {0, int(_STRAY_SHARE * len(along))}:
+        low, high = along[: -strays - 1], along[strays + 1 :]
+        before = np.arange(1, len(low) + 1) - along.searchsorted(2 * low - high)
+        after = along.searchsorted(2 * high - low, "right") - np.arange(strays + 1, len(along))
+        beside = np.minimum(before, after)
+        # A stretch where nothing was tried, as between the levels of a grid, is no evidence of a gap.
+        tried = rejected.searchsorted(high) - rejected.searchsorted(low, "right")
+        clear = np.flatnonzero((tried > 2 * strays + 2) & (beside > _CONTRAST * strays))
+        if len(clear):
+            at = clear[beside[clear].argmax()]
+            found.append((bdtr(strays, strays + beside[at], 0.5), (low[at] + high[at]) / 2))
+    return min(found)

@@ -36,3 +36,11 @@ def test_another_programs_table_is_weighed_in_its_direction(cli, tmp_path):
     (tmp_path / "in.csv").write_text("k,lik,peak\n1,1,10\n2,3,20\n")
     assert cli("glue", "--runs", tmp_path / "in.csv", "--direction", "lik=lower", "-o", tmp_path / "out")[0] == 0
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / "runs.csv")["weight"], [0.75, 0.25])
+
+
+def test_the_command_goes_on_to_a_diagnosis_and_an_explanation(cli, catchment, tmp_path):
+    catchment.to_csv(tmp_path / "in.csv", index=False)
+    status, out, _ = cli("glue", tmp_path / "in.csv", "-n", 200, "--diagnose", "--explain", "-o", tmp_path / "out")
+    assert status == 0
+    assert "Over 400 rows" in out  # The warm-up is left out of the diagnosis.
+    assert {"diagnosis.html", "explanation.html", "ways.html"} <= {file.name for file in (tmp_path / "out").iterdir()}

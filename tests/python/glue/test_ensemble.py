@@ -130,3 +130,12 @@ def test_two_optima_are_two_ways_but_a_blob_or_a_ridge_is_one():
     assert ways.labels.groupby(ways.parameters["a"] > 0).nunique().eq(1).all()
     for one_way in (lambda s: 1 - 2 * np.hypot(s["a"], s["b"]), lambda s: 1 - 6 * (s["b"] - s["a"] ** 2 + 0.5).abs()):
         assert len(scored(one_way).behavioural().cluster().ways) == 1
+
+
+def test_three_optima_are_found_among_idle_parameters_and_a_grid_has_no_gaps():
+    sets = rl.glue.sample(dict.fromkeys("abcdef", (-1, 1)), n=1500)
+    nearest = np.min([np.hypot(sets["a"] - at, sets["b"] - at) for at in (-0.7, 0, 0.7)], axis=0)
+    ways = rl.glue.from_tables(sets, {"lik": 1 - 5 * nearest}).behavioural().cluster()
+    np.testing.assert_allclose(sorted(ways.centres["a"]), [-0.7, 0, 0.7], atol=0.1)
+    grid = (2 * sets[["a", "b"]]).round()
+    assert len(rl.glue.from_tables(grid, {"lik": 1.5 - grid["a"].abs()}).behavioural().cluster().ways) == 1

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from residlens.glue.ensemble import Behavioural
     from residlens.glue.runs import Runs
+    from residlens.result import Result
 
 _TABLES = ("runs.csv", "rows.csv")
 _SCORED_RUNS = "runs.rlens"
@@ -29,7 +30,7 @@ def command(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="The forcing and observations; or saved runs, as .rlens.")
     ] = None,
-    model: Annotated[str | None, _text("MODEL", "pdm, FILE.py:FUNCTION or FILE.R:FUNCTION.  [default: pdm]")] = None,
+    model: Annotated[str | None, _text("MODEL", "pdm, or FILE.py:FUNCTION.  [default: pdm]")] = None,
     n: Annotated[int, Option("--n", "-n", help="How many parameter sets to draw.")] = 1000,
     ranges: Annotated[list[str] | None, _text("NAME=LOW:HIGH", "A parameter's range. Repeat it.", "--range")] = None,
     log: Annotated[list[str] | None, _text("NAMES", "Parameters to sample on a log scale.")] = None,
@@ -64,7 +65,8 @@ def command(
     output: options.Folder = options.DEFAULT_FOLDER,
 ) -> None:
     """Weigh many parameter sets by how well they fit, and bound the predictions (GLUE)."""
-    from residlens import glue
+    from residlens.glue.run import run
+    from residlens.glue.tables import from_tables, read_runs
 
     files, elsewhere = files or [], [path for path in (parameters, scores, simulations, variables, runs) if path]
     saved = len(files) == 1 and files[0].suffix == ".rlens"
@@ -72,24 +74,34 @@ def command(
     weigh = parse.weighing(measure, threshold, top, transform or [], combine)
     fraction("level", level)
     roles: dict[str, Any] = {"observed": observed, "time": time, "site": site}
-    scoring = roles | {"warmup": warmup, "validation": parse.number_or_text(validation), "limits": parse.limits(limits)}
+    scoring: dict[str, Any] = roles | {
+        "warmup": warmup,
+        "validation": parse.number_or_text(validation),
+        "limits": parse.limits(limits),
+    }
     logged, directions = options.names(log, []) or [], parse.pairs("--direction", direction or [])
     table = read_files(files, **roles) if files and not saved else None
 
     if saved or runs:
         if any(scoring.values()) or ranges or parameters or table is not None:
             raise ResidlensError("These runs are already scored. Give only the options that choose and weigh them.")
-        made = _saved(files[0]) if saved else glue.read_runs(runs, directions=directions)
+        made = _saved(files[0]) if saved else read_runs(runs, directions=directions)
         made = made.with_model(parse.model(model, rain, pet)) if model else made
     elif scores or simulations or variables:
         if parameters is None:
             raise ResidlensError("Give --parameters too: the sets that the other program ran.")
-        given = {"table": table, "variables": variables, "directions": directions, "log": logged}
-        made = glue.from_tables(parameters, scores, simulations, **given, **scoring)
+        given: dict[str, Any] = {"table": table, "variables": variables, "directions": directions, "log": logged}
+        made = from_tables(parameters, scores, simulations, **given, **scoring)
     elif table is not None:
-        sets = {"n": n, "ranges": parse.ranges(ranges), "log": logged, "sampler": sampler, "parameters": parameters}
-        work = {"checkpoint": checkpoint, "scheduler": scheduler, "seed": seed}
-        made = glue.run(parse.model(model or "pdm", rain, pet), table, **sets, **scoring, **work)
+        sets: dict[str, Any] = {
+            "n": n,
+            "ranges": parse.ranges(ranges),
+            "log": logged,
+            "sampler": sampler,
+            "parameters": parameters,
+        }
+        work: dict[str, Any] = {"checkpoint": checkpoint, "scheduler": scheduler, "seed": seed}
+        made = run(parse.model(model or "pdm", rain, pet), table, **sets, **scoring, **work)
     else:
         raise ResidlensError("Give a table of forcing and observations, or another program's runs with --runs.")
 
@@ -105,12 +117,14 @@ def command(
 
 
 def _saved(path: Path) -> "Runs":
-    from residlens import glue, load
+    from residlens.glue.ensemble import Behavioural
+    from residlens.glue.runs import Runs
+    from residlens.storage.archive import load
 
     result = load(path)
-    if not isinstance(result, glue.Runs | glue.Behavioural):
+    if not isinstance(result, Runs | Behavioural):
         raise ResidlensError(f"{str(path)!r} holds a {type(result).__name__}. Give a file of GLUE runs.")
-    return result.runs if isinstance(result, glue.Behavioural) else result
+    return result.runs if isinstance(result, Behavioural) else result
 
 
 def _tables(ensemble: "Behavioural") -> dict[str, "pd.DataFrame"]:
@@ -121,11 +135,13 @@ def _tables(ensemble: "Behavioural") -> dict[str, "pd.DataFrame"]:
 def _go_further(
     ensemble: "Behavioural", output: Path, diagnose: bool, explain: bool, seed: int, scheduler: Any
 ) -> None:
-    import residlens
+    def show(result: "Result", name: str) -> None:
+        print(f"\n{result}\n\nReport: {result.report(output / name)}")
 
-    steps = {"diagnosis": lambda: residlens.diagnose(ensemble, seed=seed, scheduler=scheduler)} if diagnose else {}
+    if diagnose:
+        from residlens.diagnose import diagnose as find_regimes
+
+        show(find_regimes(ensemble, seed=seed, scheduler=scheduler), "diagnosis.html")
     if explain:
-        steps |= {"explanation": lambda: ensemble.explain(seed=seed), "ways": lambda: ensemble.cluster(seed=seed)}
-    for name, step in steps.items():
-        result = step()
-        print(f"\n{result}\n\nReport: {result.report(output / f'{name}.html')}")
+        show(ensemble.explain(seed=seed), "explanation.html")
+        show(ensemble.cluster(seed=seed), "ways.html")

@@ -72,7 +72,7 @@ def page(ensemble: "Behavioural") -> Page:
     """The bounds, the dotty plots, the sensitivities and any single variables."""
     runs = ensemble.runs
     curves = "Behavioural runs against the others. The further apart, the more the parameter matters on its own."
-    sensitivity = [
+    sensitivity: list[Figure | Table] = [
         Figure(ensemble, sized(PLOTS["sensitivity"], runs), curves),
         Table(ensemble.sensitivity, "Kolmogorov-Smirnov distances, and each parameter's weighted bounds and median."),
     ]

@@ -19,7 +19,7 @@ def findings(result: "Ways") -> list[str]:
     """How many ways there are, and where each lies."""
     sets = count(len(result.labels), "behavioural set")
     if len(result.ways) == 1:
-        return [f"No clear gap divides the {sets}: they show one way of fitting well."]
+        return [f"No clear gap divides the {sets}: as far as they show, there is one way of fitting well."]
     said = [f"The {sets} fall into {len(result.ways)} distinct ways of fitting well."]
     for way, weight in result.ways["weight"].items():
         medians = [f"{name} {number(result.centres[name][way])}" for name in result.separating[:3]]
@@ -50,7 +50,7 @@ def page(result: "Ways") -> Page:
         Figure(result, PLOTS["ways"], "The behavioural sets, on the two parameters that differ most among the ways."),
         Table(result.ways, "Each way's share of the runs and of the weight."),
         Table(result.centres, "Each way's weighted median parameters."),
-        Figure(result, PLOTS["clusters"], "The standardised sets' clusters, before those that touch were joined."),
+        Figure(result, PLOTS["clusters"], "Clusters of the standardised sets. They count as ways only across a gap."),
     ]
     size, settings = count(len(result.labels), "behavioural set"), {"algorithm": result.clustering.algorithm}
     return Page("Ways of fitting well", size, findings(result), [Section("Ways", blocks)], settings)
