@@ -34,9 +34,9 @@ def ratio_interval(
     blocks = round(units / np.ceil(units / _MOST_BLOCKS)) if units else min(len(times), _MOST_BLOCKS)
     memory = plausible_memory(mean_by_time(before, moment), mean_by_time(after, moment))
     with np.errstate(all="ignore"):
-        width = _bootstrap_width(_block_sums(squares, blocks), memory, risk, rng)
+        width = _width(_block_sums(squares, blocks), memory, risk, rng)
         if 3 <= days < _CYCLES_FOR_BLOCKS:  # too few days to resample, yet the change must hold from day to day
-            width = np.maximum(width, _student(days, risk) * _jackknife(_block_sums(squares, days))[2])
+            width = np.maximum(width, _width(_block_sums(squares, days), memory, risk, None))
         if not np.isfinite(width):
             return 0.0, np.inf
         lower, upper = np.exp((_jackknife(squares)[0] + np.array([-1, 1]) * (width + _ROUNDING)) / 2)
@@ -56,23 +56,22 @@ def _block_sums(squares: np.ndarray, blocks: int) -> np.ndarray:
     return np.diff([np.interp(edges, np.arange(len(series)), series) for series in running])
 
 
-def _bootstrap_width(sums: np.ndarray, memory: float, risk: float, rng: np.random.Generator) -> float:
+def _width(sums: np.ndarray, memory: float, risk: float, rng: np.random.Generator | None) -> float:
+    """Half the interval on the log ratio. With no ``rng``, the blocks are not resampled."""
+    from scipy.special import stdtrit
+
     blocks = sums.shape[1]
     estimate, left_out, error = _jackknife(sums)
     if not _ROUNDING < error < np.inf:  # the same ratio in every block, or all of one error in a single block
         return float(error)
+    width = half_width((blocks - 1) * (estimate - left_out), risk, memory)
+    if rng is None:
+        return width
     drawn, _, drawn_error = _jackknife(sums[:, rng.integers(blocks, size=(_DRAWS, blocks))])
     studentised = np.nan_to_num(np.abs(drawn - estimate) / drawn_error, nan=np.inf, posinf=np.inf)
     # A few dozen blocks cannot show a far tail: there, the excess over Student's t is carried outwards.
     seen = max(risk, 0.05)
-    excess = np.quantile(studentised, 1 - seen, method="higher") / _student(blocks, seen)
-    return max(excess, 1) * half_width((blocks - 1) * (estimate - left_out), risk, memory)
-
-
-def _student(blocks: int, risk: float) -> float:
-    from scipy.special import stdtrit
-
-    return -stdtrit(blocks - 1, risk / 2)
+    return width * max(np.quantile(studentised, 1 - seen, method="higher") / stdtrit(blocks - 1, 1 - seen / 2), 1)
 
 
 def _jackknife(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

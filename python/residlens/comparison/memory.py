@@ -31,6 +31,14 @@ def _candidates(blocks: int) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.inv(correlation), np.linalg.slogdet(correlation)[1]
 
 
+def _shape(values: np.ndarray) -> np.ndarray:
+    """Standardised values with outliers drawn in: one wild block at an end would pass for the start of a long swing."""
+    low, high = np.quantile(values, [0.1, 0.9])
+    if high - low > 1e-6 * np.ptp(values):
+        values = np.clip(values, low - (high - low) / 2, high + (high - low) / 2)
+    return (values - values.mean()) / values.std()
+
+
 def half_width(values: np.ndarray, risk: float, plausible: float) -> float:
     """The distance from the mean of ``values`` beyond which the long-run mean lies with chance ``risk``.
 
@@ -40,7 +48,7 @@ def half_width(values: np.ndarray, risk: float, plausible: float) -> float:
     from scipy.special import softmax, stdtr, stdtrit
 
     freedom, spread = len(values) - 1, values.std()
-    scaled = (values - values.mean()) / spread
+    scaled = _shape(values)
     inverse, log_determinant = _candidates(len(values))
     information = inverse.sum(axis=(1, 2))
     centre = inverse.sum(axis=1) @ scaled / information

@@ -103,3 +103,9 @@ def test_swapping_the_simulations_inverts_the_interval_in_any_unit(seed, rows, s
     forward = ratio_interval(before, after, tick, dated=True, risk=0.05, rng=np.random.default_rng(0))
     back = ratio_interval(scale * after, scale * before, tick, dated=True, risk=0.05, rng=np.random.default_rng(0))
     np.testing.assert_allclose(forward, 1 / np.array(back[::-1]), rtol=1e-6)
+
+
+def test_a_real_runs_error_falls_when_half_of_its_daily_cycle_is_removed(data):
+    table = rl.read_table(data / "runs/hflux_outlet.csv")
+    cycle = (table["simulated"] - table["observed"]).groupby(table["time"].dt.hour).transform("mean")
+    assert rl.compare(table.assign(revised=table["simulated"] - cycle / 2)).improved
