@@ -15,6 +15,8 @@ Drivers = Annotated[
     list[str] | None,
     Option(metavar="COLUMNS", help="Separate with commas, or repeat.  [default: every other usable column]"),
 ]
+Id = Annotated[str | None, Option(metavar=_COLUMNS, help="The reaches' ids.  [default: comid or id]")]
+Constant = Annotated[float | None, Option(metavar="N", help="One n to compare with.  [default: the median]")]
 Seed = Annotated[int, Option(help="The same table and seed give the same result.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to write the results.")]

@@ -34,3 +34,10 @@ def write_folder(folder: Path, result: "Result", tables: Mapping[str, "pd.DataFr
             write_csv(table, file)
     print(result)
     print(f"\nReport: {folder / 'report.html'}")
+
+
+def print_outcomes(outcomes: "pd.Series", path: Path) -> None:
+    """Say how many reaches were predicted, and why the others were not."""
+    print(f"Predicted {outcomes['predicted']:,} of {outcomes.sum():,} reaches: {path}")
+    for reason, reaches in outcomes.drop("predicted").items():
+        print(f"  {reaches:,} not predicted: {reason}")

@@ -6,6 +6,10 @@ _HOMES = {
     "pdm": "pdm",
     "PDM": "pdm",
     "stream_heat": "heat",
+    "rating_curve": "rating",
+    "flat_tub": "rating",
+    "fit_roughness": "rating",
+    "score_curves": "rating",
 }
 
 __all__ = list(_HOMES)

@@ -1,0 +1,153 @@
+"""XGBoost in the terms of gbm (depth, trees, shrinkage, leaf size), and its tuning."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from residlens import trees
+from residlens.dispatch import Workers
+from residlens.learners.boosting import Search, Split, standardised
+from residlens.learners.folds import Fold
+from residlens.learners.tuning import Range, Settings, tune
+from residlens.regionalisation.options import Options
+from residlens.regionalisation.surface import Layout, Surface, Trend
+from residlens.regionalisation.validation import Scheme, optimism
+
+BAG_FRACTION = 0.3
+_SMALLEST_BAG = 60  # rows; a bag of less than two leaves could never be split
+_GROWTH = 1.1  # from one length that is scored to the next
+_PATIENCE = 5  # lengths
+_STARTS = [{"depth": 2, "leaf": 10}, {"depth": 4, "leaf": 5}, {"depth": 10, "leaf": 5}, {"depth": 1, "leaf": 5}]
+
+
+class Prepared:
+    """One fold's rows, scaled and with any trend taken off. They serve every trial."""
+
+    def __init__(self, X: pd.DataFrame, y: np.ndarray, fold: Fold, trend: bool, options: Options) -> None:
+        self.layout = Layout.of(X.iloc[fold.train], options.method)
+        columns = self.layout.columns(X)
+        self.trend = Trend.of(columns[fold.train], y[fold.train]) if trend else None
+        rest, seen = y - (self.trend.predict(columns) if self.trend else 0), self.layout.seen(columns)
+        target, self.mean, self.scale = standardised(rest[fold.train])
+        test = (seen[fold.test], (rest[fold.test] - self.mean) / self.scale) if len(fold.test) else (None, None)
+        self.split = Split(seen[fold.train], target, *test)
+        self.bag = BAG_FRACTION if options.paper else float(np.clip(_SMALLEST_BAG / len(target), BAG_FRACTION, 0.8))
+        self.seed = options.seed
+
+    def _boost(self, settings: Settings, rounds: int, until: Any = None) -> Any:
+        # gbm's interaction.depth counts a tree's splits, which are made best first.
+        shape = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": settings["depth"] + 1, "reg_lambda": 0}
+        rates = {"learning_rate": settings["shrinkage"], "min_child_weight": settings["leaf"], "subsample": self.bag}
+        return self.split.boost(shape | rates, rounds, self.seed, until=until)[0]
+
+    def surface(self, settings: Settings) -> Surface:
+        """The fitted model."""
+        ensemble = trees.weighted_sum([self._boost(settings, settings["trees"])], [self.scale], intercept=self.mean)
+        return Surface(self.layout, ensemble, self.trend)
+
+    def curve(self, settings: Settings, lengths: np.ndarray) -> np.ndarray:
+        """The test rows' sum of squared errors at each length, until it has stopped falling."""
+        errors: list[float] = []
+
+        def enough(grown: int, booster: Any) -> bool:
+            if grown < lengths[len(errors)]:
+                return False
+            errors.append(self.split.error(booster))
+            stalled = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.999 * min(errors[:-_PATIENCE])
+            return stalled and grown * settings["shrinkage"] >= 1
+
+        self._boost(settings, int(lengths[-1]), enough)
+        return np.array(errors) * self.scale**2 * len(self.split.truth)  # type: ignore[arg-type]
+
+
+@dataclass(eq=False)
+class Study:
+    """What every trial shares. Each process prepares a fold when it first needs it."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    folds: list[Fold]  # the last is every row
+    options: Options
+    _prepared: dict[tuple[int, bool], Prepared] = field(default_factory=dict)
+
+    def fold(self, number: int, trend: bool) -> Prepared:
+        if (number, trend) not in self._prepared:
+            self._prepared[number, trend] = Prepared(self.X, self.y, self.folds[number], trend, self.options)
+        return self._prepared[number, trend]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The numbers of trees that are scored."""
+        low, high = self.options.ranges["trees"]
+        return np.unique(np.geomspace(low, high, 2 + int(np.log(high / low) / np.log(_GROWTH))).round()).astype(int)
+
+
+def fit_fold(study: Study, job: tuple[Settings, int]) -> Surface:
+    """The model of one fold."""
+    return study.fold(job[1], job[0]["trend"]).surface(job[0])
+
+
+def _held_out_loss(study: Study, job: tuple[Settings, int]) -> tuple[float, np.ndarray]:
+    # As a share of the variance, so that the search is the same in any units.
+    curve = study.fold(job[1], job[0]["trend"]).curve(job[0], study.lengths) / study.y.var()
+    return float(curve.min()), curve
+
+
+def _optimism_loss(study: Study, job: tuple[Settings, int]) -> tuple[float, None]:
+    """Weighted so that the mean over folds is the apparent RMSE plus the resamples' mean optimism."""
+    errors, resamples = fit_fold(study, job).predict(study.X) - study.y, len(study.folds) - 1
+    if job[1] == resamples:
+        return (resamples + 1) * float(np.sqrt(np.mean(errors**2))), None
+    return (resamples + 1) / resamples * optimism(study.folds[job[1]].train, errors), None
+
+
+def choose_settings(study: Study, scheme: Scheme, workers: Workers) -> tuple[list[Settings], pd.DataFrame]:
+    """The settings for each fold and then for all rows, and a table of the trials, best first.
+
+    A fold gets the settings that did best on the other folds, so that the choice does not flatter its score.
+    """
+    options, by_optimism = study.options, scheme.kind == "optimism"
+    space, first = _space(options, by_optimism)
+    tried = tune(
+        _optimism_loss if by_optimism else _held_out_loss,
+        study,
+        space,
+        folds=len(scheme.folds) + by_optimism,
+        trials=options.trials,
+        seed=options.seed,
+        first=first,
+        batch=max(2, options.trials // 8),
+        prune=not by_optimism,
+        workers=workers,
+    )
+    if by_optimism:
+        return [tried[0].settings] * len(study.folds), pd.DataFrame([t.settings | {"rmse": t.loss} for t in tried])
+    errors, lengths = Search.of(tried).errors, study.lengths
+
+    def best(folds: Any, among: Any = slice(None)) -> tuple[Settings, float]:
+        total = errors[among][:, folds].sum(axis=1)
+        trial, length = np.unravel_index(total.argmin(), total.shape)
+        return tried[among][trial].settings | {"trees": int(lengths[length])}, float(total.min())
+
+    numbers = np.arange(len(scheme.folds))
+    repeat, scored = numbers // scheme.per_repeat, sum(len(fold.test) for fold in scheme.folds)
+    chosen = [best((repeat == repeat[fold]) & (numbers != fold))[0] for fold in numbers]
+    each = [best(numbers, slice(trial, trial + 1)) for trial in range(len(tried))]
+    table = pd.DataFrame([one | {"rmse": np.sqrt(total * study.y.var() / scored)} for one, total in each])
+    return [*chosen, best(numbers)[0]], table.sort_values("rmse", kind="stable", ignore_index=True)
+
+
+def _space(options: Options, with_trees: bool) -> tuple[dict[str, Any], list[Settings]]:
+    """The space, and the trials to begin with. Without held-out rows to stop on, the trees are one more setting."""
+    ranges = {name: ends for name, ends in options.ranges.items() if with_trees or name != "trees"}
+    trends = [True, False] if options.trend is None else [bool(options.trend)]
+    space = {name: Range(*ends, log=name != "leaf") for name, ends in ranges.items()}
+    starts = [{"shrinkage": 0.06, "trees": 500} | start for start in _STARTS]
+    first = [
+        {name: type(low)(np.clip(start[name], low, high)) for name, (low, high) in ranges.items()}
+        | {"trend": trends[place in (1, 2) and len(trends) - 1]}
+        for place, start in enumerate(starts)
+    ]
+    return space | {"trend": trends}, first[: options.trials]

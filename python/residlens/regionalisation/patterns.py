@@ -1,0 +1,115 @@
+"""What the model's predictions go with, and its errors: contributions, clusters and their regions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from residlens import trees
+from residlens.clusters import SMALLEST_SHARE, Clustering, cluster
+from residlens.clusters.regimes import error_by_regime, leading_drivers, rules_by_regime
+from residlens.clusters.rules import Conditions, conditions_on
+from residlens.clusters.stability import stability
+from residlens.dispatch import Workers
+from residlens.explain import Explanation, importance_of
+from residlens.explain.attribution import sample_rows
+from residlens.regionalisation.gauges import Gauges
+from residlens.regionalisation.options import QUICK_RANGES, Options
+from residlens.regionalisation.training import Trained, validated
+from residlens.regionalisation.validation import plan
+from residlens.storage.stored import Stored
+
+LEVEL = 0.05
+FEWEST_TO_DIVIDE = 30
+_MOST_ROWS, _MOST_ROWS_WITHOUT_TREES, _CLUSTERED_ROWS = 10_000, 200, 1000
+_SMALLEST_SKILL = 0.02
+_ERROR_TRIALS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns(Stored):
+    """Contributions, and their clusters where there are any."""
+
+    explanation: Explanation
+    clustering: Clustering | None
+    regimes: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Whether the errors at the gauges hold a pattern, and the pattern if they do."""
+
+    p_value: float = np.nan
+    skill: float = np.nan
+    patterns: Patterns | None = None
+
+
+def explained_rows(gauges: Gauges, trained: Trained, seed: int) -> np.ndarray:
+    """The gauges whose predictions are explained: a sample, where all would take long."""
+    quick = trees.supports(trained.surface.form)
+    return sample_rows(np.arange(len(gauges.rows)), _MOST_ROWS if quick else _MOST_ROWS_WITHOUT_TREES, seed)
+
+
+def model_patterns(gauges: Gauges, trained: Trained, options: Options) -> Patterns:
+    """Explain the predictions at the gauges."""
+    rows = explained_rows(gauges, trained, options.seed)
+    return _patterns(gauges, trained, rows, trained.unseen - gauges.y, options.seed)
+
+
+def error_patterns(gauges: Gauges, trained: Trained, options: Options, workers: Workers) -> Errors:
+    """Learn the held-out errors from the attributes. They are explained only if that works on other gauges."""
+    from scipy.special import stdtr
+
+    residual = trained.unseen - gauges.y
+    rows = sample_rows(np.flatnonzero(np.isfinite(residual)), _MOST_ROWS, options.seed)
+    errors, reach = residual[rows], gauges.reach[rows]
+    if len(np.unique(reach)) < FEWEST_TO_DIVIDE or errors.std() <= 1e-9 * np.abs(gauges.y).max():
+        return Errors()
+    scheme = plan(gauges.regions[rows], reach, None, None, None, options.seed)
+    plain = replace(options, learner=None, model=None, paper=False, ranges=QUICK_RANGES, trend=None)
+    learned = validated(gauges.X.iloc[rows], errors, scheme, replace(plain, trials=_ERROR_TRIALS), workers)
+    gain = (errors - errors.mean()) ** 2 - (errors - learned.unseen) ** 2
+    # The errors of one region, or one reach, are not independent, so each counts once.
+    means = pd.Series(gain).groupby(gauges.regions[rows] if scheme.kind == "regions" else reach).mean()
+    p_value, skill = float(stdtr(len(means) - 1, -means.mean() / means.sem())), float(gain.mean() / errors.var())
+    if not (p_value < LEVEL and skill > _SMALLEST_SKILL):
+        return Errors(p_value, skill)
+    return Errors(p_value, skill, _patterns(gauges, learned, rows, residual, options.seed))
+
+
+def _patterns(gauges: Gauges, trained: Trained, rows: np.ndarray, residual: np.ndarray, seed: int) -> Patterns:
+    contributions, baseline = trained.surface.contributions(gauges.X.iloc[rows], seed)
+    contributions, values = (table.set_axis(gauges.index[rows]) for table in (contributions, gauges.values.iloc[rows]))
+    predicted = (baseline + contributions.sum(axis=1)).rename("predicted")
+    link = "log" if gauges.columns.target.log else getattr(trained.surface.form, "link", "identity")
+    explanation = Explanation(contributions, baseline, predicted, importance_of(contributions), values, link)
+    if len(rows) < FEWEST_TO_DIVIDE or not np.ptp(contributions.to_numpy(), axis=0).any():
+        return Patterns(explanation, None, pd.DataFrame())
+    found = cluster(contributions, sample=_CLUSTERED_ROWS, seed=seed)
+    if len(found.centres) < 2:
+        return Patterns(explanation, None, pd.DataFrame())
+    return Patterns(explanation, found, _regimes(gauges, rows, explanation, found, residual[rows], seed))
+
+
+def _regimes(
+    gauges: Gauges, rows: np.ndarray, explained: Explanation, found: Clustering, residual: np.ndarray, seed: int
+) -> pd.DataFrame:
+    labels, importance, scored = found.labels.to_numpy(), explained.importance, np.isfinite(residual)
+    leading = importance.index[importance >= 0.15 * importance.max()][:8]
+    candidates = [condition for name in leading for condition in conditions_on(name, explained.values[name])]
+    table = pd.DataFrame({"reaches": pd.Series(labels).value_counts().sort_index()}).rename_axis("regime")
+    table["share"] = table["reaches"] / len(labels)
+    table["median"] = pd.Series(gauges.observed[rows]).groupby(labels).median()
+    with np.errstate(invalid="ignore"):
+        errors = error_by_regime(labels[scored], residual[scored])
+    table = table.join(errors[["share_of_error", "mean_residual", "rmse"]])
+    table["predictors"] = leading_drivers(labels, explained.contributions).map(", ".join)
+    table = table.join(rules_by_regime(labels, Conditions.of(candidates, len(rows))))
+    table["regions"] = pd.Series(gauges.regions[rows]).groupby(labels).agg(_main_regions)
+    points = explained.contributions.to_numpy()
+    table["stability"] = stability(found, points, np.arange(len(rows)), 1, SMALLEST_SHARE, seed)
+    return table
+
+
+def _main_regions(regions: pd.Series) -> str:
+    return ", ".join(f"{name} ({share:.0%})" for name, share in regions.value_counts(normalize=True).head(3).items())

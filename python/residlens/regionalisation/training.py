@@ -1,0 +1,92 @@
+"""Fit the model, and predict every gauge as if it had none."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from residlens import trees
+from residlens.dispatch import Workers
+from residlens.errors import ResidlensError
+from residlens.explain.stages import variables
+from residlens.learners import catalogue
+from residlens.learners.folds import Fold, random_folds
+from residlens.learners.forms import form_of
+from residlens.progress import progress
+from residlens.regionalisation.gauges import Gauges
+from residlens.regionalisation.options import Options
+from residlens.regionalisation.surface import Adopted, Layout, Surface
+from residlens.regionalisation.validation import FOLDS, Scheme, optimism, plan
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model, with its predictions for the gauges on the model's scale."""
+
+    surface: Surface | Adopted
+    fitted: np.ndarray
+    unseen: np.ndarray  # by a model that was not trained on the row
+    scheme: Scheme | None = None
+    estimate: float = np.nan  # the scheme's own estimate of the RMSE
+    settings: dict[str, Any] = field(default_factory=dict)
+    trials: pd.DataFrame | None = None
+
+
+def train(gauges: Gauges, options: Options, workers: Workers) -> Trained:
+    """Learn from the rows within the cap. The final model predicts the others, which it has not seen."""
+    X, within = gauges.X, gauges.training
+    scheme = plan(
+        gauges.regions[within], gauges.reach[within], options.validation, options.folds, options.repeats, options.seed
+    )
+    found = validated(X[within], gauges.y[within], scheme, options, workers)
+    fitted = found.surface.predict(X)
+    unseen = np.where(np.isin(gauges.reach, gauges.reach[within]), np.nan, fitted)
+    unseen[within] = found.unseen
+    return Trained(found.surface, fitted, unseen, scheme, found.estimate, found.settings, found.trials)
+
+
+def validated(X: pd.DataFrame, y: np.ndarray, scheme: Scheme, options: Options, workers: Workers) -> Trained:
+    """Fit a model to each fold, and then to every row."""
+    from residlens.regionalisation.boosted import Study, choose_settings, fit_fold
+
+    study, trials = Study(X, y, [*scheme.folds, Fold(np.arange(len(y)), np.arange(0))], options), None
+    if options.learner is None:
+        chosen, trials = choose_settings(study, scheme, workers)
+        surfaces = workers.map(fit_fold, study, zip(chosen, range(len(chosen)), strict=True), threads=True)
+        settings = chosen[-1] | {"bag_fraction": study.fold(len(scheme.folds), chosen[-1]["trend"]).bag}
+    else:
+        surfaces, settings = workers.map(_fit_learner, (X, y, options), [fold.train for fold in study.folds]), {}
+    predicted = []
+    with progress("Validating", len(study.folds)) as advance:
+        for surface in surfaces:
+            predicted.append(surface.predict(X))
+            advance(1)
+    *by_fold, fitted = predicted
+    errors = [(fold, one - y) for fold, one in zip(scheme.folds, by_fold, strict=True)]
+    if scheme.kind == "optimism":
+        estimate = np.sqrt(np.mean((fitted - y) ** 2)) + np.mean([optimism(fold.train, e) for fold, e in errors])
+    else:
+        estimate = np.sqrt(np.mean(np.concatenate([e[fold.test] for fold, e in errors]) ** 2))
+    return Trained(surface, fitted, scheme.unseen(by_fold), scheme, float(estimate), settings, trials)
+
+
+def _fit_learner(shared: tuple[pd.DataFrame, np.ndarray, Options], rows: np.ndarray) -> Surface:
+    """A learner that tunes itself does so within the fold, on splits that keep a resample's copies together."""
+    X, y, options = shared
+    layout, (distinct, copy_of) = Layout.of(X.iloc[rows], options.method), np.unique(rows, return_inverse=True)
+    held = [np.isin(copy_of, fold.test) for fold in random_folds(len(distinct), FOLDS, 1, options.seed)]
+    inner = [Fold(np.flatnonzero(~out), np.flatnonzero(out)) for out in held if out.any()]
+    estimator = catalogue.resolve(options.learner, options.seed)
+    return Surface(layout, form_of(catalogue.fit(estimator, layout.seen(layout.columns(X))[rows], y[rows], inner)))
+
+
+def adopt(gauges: Gauges, options: Options) -> Trained:
+    """Take a trained model as it is. Nothing says whether it has seen these gauges."""
+    model = options.model
+    form = trees.from_model(model) if trees.supports(model) and not hasattr(model, "stages") else model
+    surface = Adopted(form, variables(model) is not None or hasattr(form, "inputs"))
+    fitted = surface.predict(gauges.X)
+    if gauges.columns.target.log and fitted.max() > np.log(np.finfo(float).max):
+        raise ResidlensError(f"The model predicts {fitted.max():.3g}, which is no log. Check what log= states.")
+    return Trained(surface, fitted, fitted)
