@@ -70,7 +70,7 @@ def _fit(d: "Diagnosis") -> Blocks:
 def _drivers(d: "Diagnosis") -> Blocks:
     unseen = " Each row is explained by a model that never saw its period." if d.model is not None else ""
     blocks: Blocks = [
-        f"A driver's contribution is its part of the predicted residual, over its current value and its history.{unseen} "
+        f"A driver's contribution is its part of the predicted residual, now and through its history.{unseen} "
         "A driver that goes with the error is a lead to follow, not a proven cause.",
         _figure(d, "importance", "The importance of each driver, with 95% intervals."),
         _figure(
@@ -138,7 +138,7 @@ def _checks(d: "Diagnosis") -> Blocks:
     ]
     if np.isfinite(d.checks.f_statistic):
         blocks.append(
-            f"A linear regression on the drivers gives F = {number(d.checks.f_statistic)}, {p_text(d.checks.f_p_value)}. "
+            f"A linear regression gives F = {number(d.checks.f_statistic)}, {p_text(d.checks.f_p_value)}. "
             "That test takes the rows as independent, so it also passes on autocorrelated noise."
         )
     if d.validation is not None:

@@ -54,7 +54,9 @@ def regime_sentence(d: "Diagnosis", name: int) -> str:
         f"These steps hold {percent(regime['share_of_error'])} of the squared error."
     )
     if "share_outside" in regime:
-        text += f" No behavioural run reaches {percent(regime['share_outside'])} of their observations."
+        text += (
+            f" {percent(regime['share_outside']).capitalize()} of their observations lie outside every behavioural run."
+        )
     if regime["stability"] < _UNSTABLE:
         text += " This regime often dissolves when the record is resampled, so do not lean on its edges."
     return text
