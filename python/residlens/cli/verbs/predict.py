@@ -1,0 +1,61 @@
+"""``residlens predict``."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from residlens.cli.inputs import Files, read_files
+from residlens.errors import ResidlensError
+from residlens.report.words import count
+from residlens.storage.atomic import refuse_overwriting, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FLAGS = {
+    "out_of_range": "outside the training range",
+    "new_site": "at a site that was not in training",
+    "missing_input": "with a missing input",
+}
+
+
+def command(
+    saved: Annotated[Path, Argument(help="A saved result, or the folder that holds result.rlens.")],
+    files: Files,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="PATH", help="A .csv file, or a folder for predictions.csv.")
+    ] = Path("predictions.csv"),
+    level: Annotated[float | None, Option(help="The level of a corrector's intervals.  [default: 0.9]")] = None,
+) -> None:
+    """Apply a saved result to new rows."""
+    saved = saved / "result.rlens" if saved.is_dir() else saved
+    output = output if output.suffix.lower() == ".csv" else output / "predictions.csv"
+    refuse_overwriting([saved, *files], [output])
+
+    from residlens.cli.predictions import predicted_rows
+    from residlens.storage.archive import load
+    from residlens.storage.export import write_csv
+
+    result = load(saved)
+    holds = f"{str(saved)!r} holds a {type(result).__name__}"
+    if not hasattr(result, "predict"):
+        raise ResidlensError(f"{holds}, which does not predict. Give the result of correct, diagnose or regionalise.")
+    if level is not None and "level" not in inspect.signature(result.predict).parameters:
+        raise ResidlensError(f"{holds}, which has no intervals. Leave out --level.")
+    roles = getattr(result, "roles", None)
+    # A table that was read for training has its times in a column of the default name, whatever the file called it.
+    table = read_files(
+        files, time=None if roles is None or roles.time == "time" else roles.time, site=roles and roles.site
+    )
+    rows = predicted_rows(result, table, **({} if level is None else {"level": level}))
+    with replacing(output) as scratch:
+        write_csv(rows, scratch)
+    print("\n".join([f"Wrote {count(len(rows), 'row')} to {output}", *_remarks(rows, table)]))
+
+
+def _remarks(rows: "pd.DataFrame", table: "pd.DataFrame") -> list[str]:
+    raised = {text: int(rows[flag].sum()) for flag, text in _FLAGS.items() if flag in rows}
+    flags = [f"{count(many, 'row')} {text}." for text, many in raised.items() if many]
+    return [f"- {remark}" for remark in (*flags, *table.attrs.get("notes", []))]

@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import residlens as rl
+
+
+def test_the_map_shows_each_sites_error_at_its_place(fitted_network):
+    before, after = (ax.collections[0] for ax in fitted_network.plot("map").figure.axes[1:3])
+    np.testing.assert_allclose(before.get_offsets(), [[8, 47], [8.2, 47.2], [8.3, 47.45]])
+    np.testing.assert_allclose(after.get_array(), fitted_network.site_scores.query("method == 'corrected'")["mae"])
+
+
+def test_a_map_needs_coordinates(fitted):
+    with pytest.raises(rl.ResidlensError, match="no coordinates"):
+        fitted.plot("map")
+
+
+def test_refits_scatter_around_each_learners_score(fitted_network):
+    refits = fitted_network.bootstrap(4)
+    assert refits.shape == (4, 3)
+    assert (refits.std() > 0).all()
+    np.testing.assert_allclose(refits.median(), fitted_network.scores.loc[refits.columns, "rmse"], rtol=0.35)
+
+
+def test_the_command_line_corrects_and_predicts_as_python_does(cli, network, tmp_path):
+    network[:800].rename(columns={"time": "day"}).to_csv(tmp_path / "run.csv", index=False)
+    network[800:].rename(columns={"time": "day"}).drop(columns="observed").to_csv(tmp_path / "new.csv", index=False)
+    status, out, _ = cli("correct", tmp_path / "run.csv", "--time", "day", "--learner", "ridge", "-o", tmp_path / "out")
+    assert status == 0
+    assert "later period" in out
+    assert len(pd.read_csv(tmp_path / "out/rows.csv")) == 800
+    assert (tmp_path / "out/report.html").read_text(encoding="utf-8").count("<img") == 7
+
+    assert cli("predict", tmp_path / "out", tmp_path / "new.csv", "--level", 0.8, "-o", tmp_path / "p.csv")[0] == 0
+    found, columns = pd.read_csv(tmp_path / "p.csv"), ["corrected", "lower", "upper"]
+    assert list(found.columns[1:6]) == ["site", "simulated", *columns]
+    expected = rl.correct(network[:800], learner="ridge")
+    np.testing.assert_allclose(found[columns], expected.predict(network[800:], level=0.8)[columns], rtol=1e-6)
+    scores = json.loads((tmp_path / "out/summary.json").read_text())["scores"]
+    np.testing.assert_allclose([row["rmse"] for row in scores], expected.scores["rmse"], rtol=1e-6)
+
+
+def test_predict_names_what_is_wrong_and_writes_nothing(cli, fitted, table, tmp_path):
+    saved, rows = fitted.save(tmp_path / "saved"), tmp_path / "new.csv"
+    table.drop(columns="rain").to_csv(rows, index=False)
+    for arguments, message in [
+        ((saved, rows, "-o", tmp_path / "p.csv"), "lacks 'rain'"),
+        ((saved, rows, "-o", rows), "also an input"),
+        ((rows, rows, "-o", tmp_path / "p.csv"), "not a file saved by residlens"),
+        ((fitted.roles.save(tmp_path / "roles"), rows, "-o", tmp_path / "p.csv"), "does not predict"),
+    ]:
+        status, _, err = cli("predict", *arguments)
+        assert status == 1
+        assert message in err
+    assert not (tmp_path / "p.csv").exists()

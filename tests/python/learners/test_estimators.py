@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+import residlens as rl
+from residlens.learners import catalogue
+from residlens.learners.folds import Fold
+from residlens.learners.forms import Unstored, form_of
+
+L = rl.learners
+SMALL = [
+    L.TunedForest(settings={"n_estimators": 5}),
+    L.GaussianProcess("matern52", "linear"),
+    L.BayesianMLPRegressor(hidden=3, cycles=2),
+    L.BayesianMLPClassifier(hidden=3, cycles=2),
+    L.RelevanceVectorMachine(width=3.0),
+    L.BlockedRidge(),
+]
+
+
+def bent(rows=120):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 3))
+    return X, np.abs(X[:, 0]) + 0.1 * rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("estimator", SMALL, ids=lambda estimator: type(estimator).__name__)
+def test_scikit_learns_checks_pass(estimator):
+    check_estimator(estimator, on_skip=None)
+
+
+@pytest.mark.parametrize("learner", ["gp", "mlp", "rvm", "ridge", "extra_trees", "quick_xgboost", Ridge()], ids=str)
+def test_a_saved_form_predicts_as_its_estimator_does(learner, tmp_path):
+    X, y = bent()
+    fitted = catalogue.resolve(learner, 0).fit(X, y)
+    loaded = rl.load(form_of(fitted).save(tmp_path / "form.rlens"))
+    np.testing.assert_allclose(loaded.predict(X), fitted.predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("estimator", [KNeighborsRegressor(), PoissonRegressor()], ids=str)
+def test_other_estimators_are_not_mistaken_for_linear_ones(estimator):
+    X, y = bent()
+    assert isinstance(form_of(estimator.fit(X, y + 1)), Unstored)
+
+
+def test_a_users_estimator_is_copied_and_seeded_only_where_it_has_no_seed():
+    given = make_pipeline(Ridge())
+    assert catalogue.resolve(given, 7).get_params()["ridge__random_state"] == 7
+    assert given.get_params()["ridge__random_state"] is None
+    assert catalogue.resolve(Ridge(random_state=3), 7).random_state == 3
+    assert catalogue.resolve("GP", 7).random_state == 7
+
+
+@pytest.mark.parametrize(
+    ("learner", "message"),
+    [
+        ("forrest", "Did you mean 'forest'"),
+        (Ridge, "not its class"),
+        (LogisticRegression(), "classifier"),
+        (3, "not 3"),
+    ],
+)
+def test_what_is_no_learner_is_refused(learner, message):
+    with pytest.raises(rl.ResidlensError, match=message):
+        catalogue.resolve(learner, 0)
+
+
+def test_ridge_agrees_with_scikit_learn():
+    X, y = bent()
+    z = (X - X.mean(axis=0)) / X.std(axis=0)
+    expected = Ridge(alpha=0.3 * len(y)).fit(z, y).predict(z)
+    np.testing.assert_allclose(L.BlockedRidge(0.3).fit(X, y).predict(X), expected)
+
+
+def test_the_folds_that_are_given_choose_the_penalty():
+    x = np.tile(np.linspace(-1, 1, 20), 2)
+    y, first = x * np.repeat([1, -1], 20), np.arange(20)
+    alike, opposed = Fold(first[::2], first[1::2]), Fold(first, first + 20)
+    penalties = [catalogue.fit(L.BlockedRidge(), x[:, None], y, [fold]).penalty_ for fold in (alike, opposed)]
+    assert penalties[0] < 0.01 < 10 < penalties[1]
+
+
+@pytest.mark.parametrize("validation", ["blocked", "oob"])
+def test_the_forest_tunes_four_settings_and_learns(validation):
+    X, y = bent(300)
+    forest = L.TunedForest(trials=6, validation=validation).fit(X[:200], y[:200])
+    assert set(forest.settings_) == {"min_samples_leaf", "max_features", "max_leaf_nodes", "n_estimators"}
+    assert forest.score(X[200:], y[200:]) > 0.7
+    np.testing.assert_allclose(form_of(forest).predict(X), forest.predict(X))
