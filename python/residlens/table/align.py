@@ -78,12 +78,12 @@ class Alignment:
     @property
     def finer(self) -> bool:
         """Whether several source rows fall in one target row's period."""
-        return self.source.step < 0.75 * self.span
+        return self.source.step < 0.8 * self.span
 
     @property
     def coarser(self) -> bool:
         """Whether one source row covers several target rows."""
-        return self.source.step > 1.5 * self.target.step
+        return self.source.step > 1.25 * self.target.step
 
     @property
     def _by_calendar(self) -> bool:

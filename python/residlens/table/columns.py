@@ -1,6 +1,7 @@
 """Finding a column by its name, and what a name says about its column."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -36,7 +37,7 @@ def names_labels(name: str) -> bool:
 def how_to_give(option: str, value: str = "") -> str:
     """An option as it is written in Python and R, and then on the command line."""
     flag = f"--{option.replace('_', '-')}"
-    return f"{option}={value!r} ({flag} {value})" if value else f"{option}= ({flag})"
+    return f"{option}={value!r} ({flag} {shlex.quote(value)})" if value else f"{option}= ({flag})"
 
 
 def matching(columns: Iterable[str], name: Any) -> list[str]:

@@ -24,7 +24,7 @@ _DATE = (
     r"\d{4}[-/. 年] ?\d\d?[-/. 月] ?\d\d?[.日]?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)"
     rf"|(?:\d{{4}}|\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/ ,]*\d{{1,4}}"
     rf"|{_MONTH}[-/ ]\d\d?(?:st|nd|rd|th)?[-/ ,]+(?:\d{{4}}|\d\d)|{_MONTH}[-/ ]\d{{4}}|\d{{4}}[-/]{_MONTH}"
-    r"|[12]\d{3}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/[12]\d{3}|[12]\d{3}[01]\d[0-3]\d"
+    r"|[12]\d{3}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/[12]\d{3}|[12]\d{3}[01]\d[0-3]\d|\d{6}"
 )
 CLOCK = r"\d\d?[:h]\d\d(?::\d\d(?:[.,]\d+)?)?"
 _AFTER_CLOCK = r" ?(?P<half>[ap]\.?m\.?)? ?(?P<zone>(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?|[a-z]{1,4})?"
@@ -32,6 +32,7 @@ STAMP = (
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(?P<date>{_DATE})"
     rf"(?:[t ,_:]+(?P<clock>{CLOCK}|\d\d?\.\d\d\.\d\d|\d\d(?:\d\d){{0,2}}|\d){_AFTER_CLOCK}|z)?$"
 )
+CLOCK_FIRST = rf"(?i)^({CLOCK}(?: ?[ap]m)?)[ _,]+({_DATE})$"
 _LAST_SHORT_YEAR = 2049
 _DAYS_TO_PLACE_THE_YEAR = 20
 
@@ -45,6 +46,7 @@ def parse_times(
         return pd.DatetimeIndex(pc.cast(text, pa.timestamp("us")).to_numpy(zero_copy_only=False)), order
     except pa.ArrowInvalid:
         text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"[\s\p{Zs}]{2,}|[\t\p{Zs}]", " ")
+    text = pc.replace_substring_regex(text, CLOCK_FIRST, r"\2 \1")
     given = ~np.asarray(pc.or_(pc.is_null(text), pc.is_in(pc.utf8_lower(text), pa.array(NO_VALUE))))
     found = pc.extract_regex(pc.if_else(given, text, None), STAMP)
     parts = {part: pc.struct_field(found, part).to_pandas() for part in ("date", "clock", "half", "zone")}
@@ -129,7 +131,7 @@ def _days(dates: pd.Series, name: Hashable, notes: list[str], order: str | None)
 
 def _hyphenated(date: str) -> str:
     if date.isdigit():
-        return f"{date[:4]}-{date[4:6]}-{date[6:]}"
+        return f"{date[:-4]}-{date[-4:-2]}-{date[-2:]}"
     return "-".join(part[:3] if part.isalpha() else part for part in re.findall(rf"\d+|{_MONTH[:-3]}", date.lower()))
 
 

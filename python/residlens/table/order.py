@@ -31,11 +31,19 @@ def arrange(
         first = again[np.argmin(order[again + 1])]
         where = "" if site is None else f" at site {sites[first]!r}"
         raise ResidlensError(
-            f"Time {times[first]}{where} is repeated, in rows {table.index[order[first]]} and "
-            f"{table.index[order[first + 1]]}. If the rows are different sites or depths, name that column with "
+            f"Time {times[first]}{where} is repeated, in {_two_rows(table, order[first : first + 2])}. "
+            "If the rows are different sites or depths, name that column with "
             f"{how_to_give('site')}.{_clock_change_hint(times[again])} Otherwise remove or average the repeats."
         )
     return order, times, sites, {reason: count for reason, count in counts.items() if count}
+
+
+def _two_rows(table: pd.DataFrame, positions: np.ndarray) -> str:
+    """Rows by their labels; or counted from 1, for those who know the table only as a file."""
+    first, second = labels = table.index[positions]
+    if "source" in table.attrs and labels.dtype.kind == "i":
+        return f"data rows {first + 1} and {second + 1} of {table.attrs['source']}"
+    return f"rows {first} and {second}"
 
 
 def _clock_change_hint(repeated: pd.Index) -> str:

@@ -22,7 +22,8 @@ from residlens.table.files.options import ReadOptions, read_options
 from residlens.table.files.typed import netcdf_frame, parquet_frames
 from residlens.table.files.workbook import Workbook
 
-_BLOCK_ROWS = 250_000
+_CHUNK_ROWS = 250_000
+_ROWS_IN_CACHE = 50_000
 _SIGNATURES = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "workbook",
@@ -76,7 +77,7 @@ def read_with(path: PathLike, options: ReadOptions) -> pd.DataFrame:
     return table
 
 
-def read_chunks(path: PathLike, *, rows: int = _BLOCK_ROWS, **options: Any) -> Iterator[pd.DataFrame]:
+def read_chunks(path: PathLike, *, rows: int = _CHUNK_ROWS, **options: Any) -> Iterator[pd.DataFrame]:
     """Read a file of any length about ``rows`` rows at a time, with the options of ``read_table``.
 
     Every chunk has the columns and kinds of the first: numbers are float64, and ids are text. The index counts rows
@@ -91,7 +92,7 @@ def _tables(path: PathLike, options: ReadOptions, rows: int | None) -> Iterator[
         with file.open("rb") as opened:
             form = _SIGNATURES.get(opened.read(4), "text")
         if form == "parquet":
-            frames = parquet_frames(file, rows or _BLOCK_ROWS, rows is None, advance)
+            frames = parquet_frames(file, options, rows, advance)
         elif form == "netcdf":
             frames = iter([netcdf_frame(file)])
         else:
@@ -105,9 +106,13 @@ def _text_frames(
     file: Path, form: str, options: ReadOptions, rows: int | None, advance: Callable[[int], None]
 ) -> Iterator[pd.DataFrame]:
     source = Workbook(file, options) if form == "workbook" else Delimited(file, options)
+    if rows is None and isinstance(source, Delimited):
+        source.check_length()
     layout, notes, kinds = source.layout, source.notes, None
     left_out: list[tuple[int, str]] = []
-    blocks = (only_data(block, layout, last, left_out) for block, last in source.blocks(rows or _BLOCK_ROWS, advance))
+    blocks = (
+        only_data(block, layout, last, left_out) for block, last in source.blocks(rows or _ROWS_IN_CACHE, advance)
+    )
     for block in blocks if rows else [_as_one(blocks)]:
         if len(block.numbers):
             kinds = kinds or find_kinds(block, layout.names, options, source.separator, bool(rows), notes)

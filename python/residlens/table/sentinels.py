@@ -39,7 +39,7 @@ def _surrounded(code: float, count: int, rest: np.ndarray) -> bool:
     near = rest[(rest > 1.5 * code) & (rest < code / 1.5)]
     if not ((near < code).any() and (near > code).any()):
         return False
-    return count <= 2 * np.unique(near, return_counts=True)[1].max()
+    return bool(count <= 2 * np.unique(near, return_counts=True)[1].max())
 
 
 def _isolated(code: float, count: int, rest: np.ndarray) -> bool:

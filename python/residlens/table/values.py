@@ -23,7 +23,7 @@ Counts = Counter[tuple[str, str, float]]  # by column, what the value is, and th
 
 def spread_rows(count: int) -> np.ndarray:
     """The positions of a sample that spans ``count`` rows."""
-    return np.unique(np.linspace(0, count - 1, min(count, _SAMPLE)).astype(int))
+    return np.linspace(0, count - 1, min(count, _SAMPLE)).round().astype(int)
 
 
 def _says_nothing(cells: pd.Series) -> np.ndarray:

@@ -27,6 +27,14 @@ def test_each_file_may_have_its_own_zone(cli, saved):
     assert (status, "Overlap: 1 of 1 rows" in out) == (0, True)
 
 
+def test_the_names_given_for_the_times_still_work_once_they_are_one_column(cli, saved):
+    path = saved("a,b,c,observed,simulated\n2020,1,13,1,2\n2020,1,14,2,2\n")
+    for files in ([path], [path, saved("Date,rain\n2020-01-13,1\n", "rain.csv")]):
+        assert (
+            "from 2020-01-13 00:00:00 to 2020-01-14" in cli("check", *files, "--time", "a,b,c")[1].split("Overlap")[1]
+        )
+
+
 def test_check_describes_a_table_that_lacks_roles_or_times(cli, saved):
     assert "name one with --simulated" in cli("check", saved("time,observed\n1,2\n2,3\n"))[1]
     assert "No times were found" in cli("check", saved("comid,slope\n1,0.1\n"))[1]

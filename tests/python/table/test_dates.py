@@ -123,6 +123,12 @@ def test_numbers_are_steps_unless_they_plainly_are_dates(read):
     assert times_of([43843, 43844]).tolist() == [43843, 43844]
 
 
+def test_six_digit_dates_are_not_steps(read):
+    assert read(file_of([810131, 810201], "Date"))["time"].tolist() == pd.date_range("1981-01-31", periods=2).tolist()
+    assert read(file_of(["991231", "000101"], "Date"))["time"].dt.year.tolist() == [1999, 2000]
+    assert read(file_of([198112, 198201], "Date"))["time"].dt.month.tolist() == [12, 1]
+
+
 def test_a_named_column_of_times_displaces_another_called_time(read):
     table = read("time,Date,Q\n100,2020-01-13 10:00,1\n200,2020-01-13 11:00,2\n", time="date")
     assert list(table) == ["time", "time_2", "Q"]

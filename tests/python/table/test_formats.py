@@ -86,10 +86,16 @@ def test_chunks_keep_the_kinds_of_the_first_and_add_up_to_the_whole(tmp_path, fo
     getattr(frame, f"to_{form}")(path := tmp_path / f"reaches.{form}", index=False)
     chunks, whole = list(read_chunks(path, rows=50)), rl.read_table(path)
     assert 5 < len(chunks) < 20
+    assert chunks[0]["comid"][1] == "1"
     assert all(chunk.dtypes.equals(chunks[0].dtypes) for chunk in chunks)
     pd.testing.assert_frame_equal(pd.concat(chunks).astype({"comid": int}), whole, check_dtype=False)
     assert chunks[-1].attrs["notes"] == whole.attrs["notes"]
     assert "50 sentinel values" in whole.attrs["notes"][-1]
+
+
+def test_depths_and_gauge_readings_stay_numbers_in_chunks(saved):
+    (chunk,) = read_chunks(saved("site;rain_gauge\n0,0;0,5\n2,5;1\n"))
+    assert chunk.to_dict("list") == {"site": [0, 2.5], "rain_gauge": [0.5, 1]}
 
 
 def test_a_late_fault_in_chunks_has_its_row_in_the_file(saved):
@@ -103,6 +109,10 @@ def test_rows_past_the_limit_are_refused_whole_but_not_in_chunks(saved, monkeypa
     with pytest.raises(rl.ResidlensError, match="more than 100 rows"):
         rl.read_table(path)
     assert sum(map(len, read_chunks(path, rows=50))) == 500
+    monkeypatch.setattr("residlens.table.files.delimited.MOST_ROWS", 100)
+    monkeypatch.delattr("residlens.table.files.delimited.Delimited.blocks")  # a plainly long file is only counted
+    with pytest.raises(rl.ResidlensError, match="more than 100 rows"):
+        rl.read_table(path)
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,9 @@ DAILY = {
     "days since": "time,Q\ndays since 2020-01-01,m3 s-1\n12,1.5\n13,2.5\n14,3.5\n",
     "Fortran": "date Q\n2020-01-13 0.15D+01\n2020-01-14 0.25D+01\n2020-01-15 0.35D+01\nEnd of run\n",
     "spaces and decimal commas": "date Q H\n2020-01-13 1,5 1,1\n2020-01-14 2,5 1,2\n2020-01-15 3,5 1,3\n",
+    "periods in the preamble": "From;To;Height\n1961-01-01;1990-01-01;10.5\n1990-01-02;2020-12-31;11.5\n\n"
+    "Datum;Q;Flag\n2020-01-13;1.5;G\n2020-01-14;2.5;G\n2020-01-15;3.5;G\n",
+    "clock before date": "Date,Q\n00:00:00 13/01/2020,1.5\n00:00 14/01/2020,2.5\n00:00 15/01/2020,3.5\n",
     "bars": CLEAN.replace(",", "|"),
     "a line for Excel": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\n", "\n\n,\n  \n"),
@@ -121,6 +124,23 @@ def test_a_file_with_no_header_keeps_its_first_row(read):
     assert table["column_4"].tolist() == [1.5, 2.5, 3.5]
 
 
+def test_keys_and_values_are_not_taken_for_a_header(read):
+    table = read("file,timestamp,2021-05-13\nstation,name,Mill\ndata,last,2020-01-15\n" + CLEAN[7:] + "2020-01-16,,M\n")
+    assert list(table) == ["time", "column_2", "column_3"]
+    assert table["column_2"].tolist()[:3] == [1.5, 2.5, 3.5]
+
+
+def test_year_month_and_day_are_known_without_a_header(read):
+    table = read("0101350 2020 1 31 1.5 A\n0101350 2020 2 1 -999.00 M\n0101350 2020 2 2 3.5 A\n")
+    assert table["time"].tolist() == pd.date_range("2020-01-31", periods=3).tolist()
+    assert table["column_5"].isna().tolist() == [False, True, False]
+
+
+def test_step_numbers_or_hours_beside_whole_dates_are_no_clock(read):
+    assert read("time,date\n1,2020-01-13\n2,2020-01-14\n3,2020-01-15\n")["time"].tolist() == [1, 2, 3]
+    assert read("time,hour\n2020-01-13,5\n2020-01-14,7\n")["hour"].tolist() == [5, 7]
+
+
 def test_the_header_row_can_be_given(read):
     assert list(read("a,b\n1,2\n10,20\n3,4\n", header=3)) == ["10", "20"]
     assert len(read("a,b\nc,d\n", header=0)) == 2
@@ -131,10 +151,10 @@ def test_repeated_names_are_all_numbered(read):
 
 
 def test_a_table_without_times_keeps_every_row_and_its_ids(read):
-    table = read("name,reachcode,slope\nfirst,,\n#2,03030002,0.1\nthird,18030002,-9998\nlast,,\n")
-    assert table["name"].tolist() == ["first", "#2", "third", "last"]
-    assert table["reachcode"][1:3].tolist() == ["03030002", "18030002"]
-    np.testing.assert_array_equal(table["slope"], [np.nan, 0.1, np.nan, np.nan])
+    table = read("name,reachcode,slope\n#north,01,1\nfirst,,\n#2,03030002,0.1\nthird,18030002,-9998\nlast,,\n")
+    assert table["name"].tolist() == ["#north", "first", "#2", "third", "last"]
+    assert table["reachcode"][2:4].tolist() == ["03030002", "18030002"]
+    np.testing.assert_array_equal(table["slope"], [1, np.nan, 0.1, np.nan, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -151,6 +171,7 @@ def test_a_table_without_times_keeps_every_row_and_its_ids(read):
         (CLEAN + "\ntime,H,T\n" + "2020-01-13,9,9\n" * 9, "more than one table"),
         ('time,Q,note\n1,1,a\n2,2,"b\n3,3,c\n4,4,d\n', "quotation mark in row 3"),
         (",".join(f"c{n}" for n in range(5001)) + "\n" + "1," * 5000 + "1\n", "limit is 5,000"),
+        ("<!DOCTYPE html>\n<p>Not found, 404</p>\n", "web page"),
         (bytes(range(256)) * 4, "not text"),
         (b"PK\x03\x04 cut", "cannot be read as a spreadsheet"),
         (b"PAR1 cut", "cannot be read"),

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from residlens.errors import ResidlensError
 from residlens.table.files.cells import DATE, VALUES, WORD, Block, Row, is_blank, is_comment, look, quoted
-from residlens.table.files.layout import Layout, is_data
+from residlens.table.files.layout import Layout, has_marked_label, is_data
 
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|summe?|mean|average|median|min(imum)?|max(imum)?|count):?")
 
@@ -16,7 +16,7 @@ _SUMMARY = re.compile(r"(?i)(grand )?(totals?|summe?|mean|average|median|min(imu
 def is_aside(row: Row, layout: Layout) -> bool:
     """Whether a row within the body is a comment, a notice or the header again."""
     cells = _filled(row)
-    if is_comment(row) and not (layout.looks[0] == WORD and is_data(["", *row[1:]], layout.looks)):
+    if is_comment(row) and not has_marked_label(row, layout.looks):
         return True
     if any(cells == _filled(heading) for heading in layout.heading):
         return True
@@ -60,7 +60,9 @@ def only_data(block: Block, layout: Layout, last: bool, left_out: list[tuple[int
         row = [cell or "" for cell in cells]
         if is_blank(row) or is_aside(row, layout):
             keep[position] = False
-            left_out += [] if is_blank(row) else [(int(block.numbers[position]), quoted(row))]
+            left_out += (
+                [] if is_blank(row) else [(int(block.numbers[position]), quoted([row[0].lstrip("# "), *row[1:]]))]
+            )
         elif layout.heading and row[0].strip() == layout.heading[0][0].strip() != "" and not is_data(row, layout.looks):
             refuse_second_table(row, int(block.numbers[position]), layout)
     for position in np.flatnonzero(keep)[::-1] if last else ():
@@ -81,16 +83,19 @@ def refuse_second_table(row: Row, number: int, layout: Layout) -> None:
 
 def _suspects(block: Block, layout: Layout) -> np.ndarray:
     """The few rows that are worth looking at one by one."""
-    first, *others = block.cells.columns
-    lone = np.ones(len(first), dtype=bool)
-    for column in others:
+    cells, rows = block.cells, np.arange(len(block.numbers))
+    if layout.looks[0] in VALUES:  # then a row that starts with a digit is data
+        rows = np.flatnonzero(~_starts_with(cells.column(0), "0123456789"))
+        cells = cells.take(rows) if len(rows) else cells.slice(0, 0)
+    first = pc.utf8_trim_whitespace(cells.column(0))
+    lone = ~_starts_with(first, "0123456789") | (layout.looks[0] not in VALUES)
+    for column in cells.columns[1:]:
         if lone.any():
             lone &= np.asarray(pc.fill_null(pc.utf8_is_space(column), True))
-    first = pc.utf8_trim_whitespace(first)
-    if not others or layout.looks[0] in VALUES:
-        lone &= ~np.asarray(pc.fill_null(pc.match_substring_regex(first, r"^[-+]?\d"), False)) if lone.any() else False
-    repeated = pc.is_in(first, pa.array([row[0].strip() for row in layout.heading], pa.string()))
-    marked = pc.is_in(pc.binary_slice(first.cast(pa.binary()), 0, 1), pa.array([b"#", b"/", b"%", b"!"]))
-    if any(not row[0].strip() for row in layout.heading[1:]):
-        repeated = pc.or_(repeated, pc.is_null(first))
-    return np.flatnonzero(lone | np.asarray(pc.or_(repeated, marked)))
+    heads = pa.array([row[0].strip() or None for row in layout.heading], pa.string())
+    return rows[lone | _starts_with(first, "#/%!") | np.asarray(pc.is_in(first, heads), dtype=bool)]
+
+
+def _starts_with(cells: pa.ChunkedArray, characters: str) -> np.ndarray:
+    initials = pc.binary_slice(cells.cast(pa.binary()), 0, 1)
+    return np.asarray(pc.is_in(initials, pa.array([one.encode() for one in characters])), dtype=bool)

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from residlens.table.dates import CLOCK, STAMP
+from residlens.table.dates import CLOCK, CLOCK_FIRST, STAMP
 from residlens.table.values import NO_VALUE
 
 Row = list[str]
@@ -20,7 +20,7 @@ LIKE_A_NUMBER = rf"(?i)^[(<>~]? ?[-+−]?(?:(?:{_DIGITS})(?:[ed][-+]?\d+)?|inf(?
 LIKE_A_CLOCK = rf"(?i)^{CLOCK} ?(?:[ap]\.?m\.?)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$"
 _LOOKS = {
     NUMBER: re.compile(LIKE_A_NUMBER.replace("’ ]", "’\xa0\u202f]")),
-    DATE: re.compile(STAMP),
+    DATE: re.compile(f"{STAMP}|{CLOCK_FIRST.removeprefix('(?i)')}"),
     HOUR: re.compile(LIKE_A_CLOCK),
 }
 _DOTTED_DATE = re.compile(r"\d+\.\d\d?\.\d+\.?")

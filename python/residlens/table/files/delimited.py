@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from residlens.errors import ResidlensError
-from residlens.table.columns import how_to_give
+from residlens.table.columns import MOST_ROWS, check_size, how_to_give
 from residlens.table.files.body import is_aside, is_closing, refuse_second_table
 from residlens.table.files.cells import VALUES, WORD, Block, Row, block_of, is_blank, is_comment, look, quoted
 from residlens.table.files.layout import Layout, find_layout, is_data
@@ -21,6 +22,7 @@ from residlens.table.files.options import SEPARATORS, ReadOptions
 _HEAD_BYTES = 4 << 20
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = (300, 5000), 400_000
 _NOTICE_CHARACTERS = 1 << 16
+_MARKUP = re.compile(r'(?i)\ufeff?\s*(<(!doctype|html|\?xml)|\[?\s*\{\s*")')
 
 
 class Delimited:
@@ -33,6 +35,8 @@ class Delimited:
         self.encoding = options.encoding or _encoding(head)
         text = io.TextIOWrapper(io.BytesIO(head), self.encoding, errors="replace").read()
         lines = _scrubbed(text).split("\n", _SAMPLE_LINES[-1])[: -1 if len(head) == _HEAD_BYTES else None]
+        if _MARKUP.match(text):
+            raise ResidlensError("It is a web page, XML or JSON, not a table. Download or export the data as CSV.")
         if not lines:
             raise ResidlensError(f"Its first line is over {_HEAD_BYTES:,} bytes long. Check that it is a table.")
         self.separator, self.layout, self.first_line, sample = _understand(lines[: _SAMPLE_LINES[-1]], options)
@@ -42,6 +46,15 @@ class Delimited:
         self.notes = [*self.layout.notes]
         if name != "comma" or self.encoding != "utf_8":
             self.notes.insert(0, f"It is {name}-separated text, in {self.encoding.replace('_', '-')}.")
+
+    def check_length(self) -> None:
+        """Count the lines of a file that seems past the limit on rows, which is far quicker than reading them."""
+        if self.path.stat().st_size / self.line_length > MOST_ROWS:
+            count = 1 - self.first_line
+            with pa.input_stream(self.path) as stream:
+                while data := stream.read(_HEAD_BYTES):
+                    count += _line_ends(data)
+                    check_size(count, 0)
 
     def blocks(self, rows: int, advance: Callable[[int], None]) -> Iterator[tuple[Block, bool]]:
         """Blocks of about ``rows`` rows, each with whether it is the last. ``advance`` is told of the text read."""
@@ -57,8 +70,9 @@ class Delimited:
                     ahead = file.read(min(size, _NOTICE_CHARACTERS))
                     if last := len(ahead) < min(size, _NOTICE_CHARACTERS):
                         text += ahead
-                    lines = text.count("\n") + (not text.endswith("\n"))
-                    yield self._split(_scrubbed(text), number, lines, last), last
+                    data = _scrubbed(text).encode()
+                    lines = _line_ends(data) + (data[-1:] != b"\n")
+                    yield self._split(data, number, lines, last), last
                     advance(len(text))
                     number += lines
                     if last:
@@ -68,29 +82,32 @@ class Delimited:
                 f"Not all of it is {self.encoding} text. Say what it is, such as {how_to_give('encoding', 'cp1252')}."
             ) from None
 
-    def _split(self, text: str, number: int, lines: int, last: bool) -> Block:
+    def _split(self, data: bytes, number: int, lines: int, last: bool) -> Block:
         names = [str(place) for place in range(len(self.layout.names))]
         if self.regular:
             try:
                 cells = pa.csv.read_csv(
-                    pa.BufferReader(text.encode()),
+                    pa.BufferReader(data),
                     pa.csv.ReadOptions(column_names=names),
                     pa.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
                     pa.csv.ConvertOptions(
-                        column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True, null_values=[""]
+                        check_utf8=False,
+                        column_types=dict.fromkeys(names, pa.string()),
+                        strings_can_be_null=True,
+                        null_values=[""],
                     ),
                 )
                 if len(cells) == lines:
                     return Block(cells, np.arange(number, number + lines))
             except pa.ArrowInvalid:
                 pass
-        rows, numbers = _rows(text.removesuffix("\n").split("\n"), self.separator, number)
+        rows, numbers = _rows(data.decode().removesuffix("\n").split("\n"), self.separator, number)
         final = _last_data(rows, self.layout)
         width = len(names)
         for at, row in enumerate(rows):
             if len(row) != width:
                 rows[at] = self._fitted(row, numbers[at], last and at > final, last and at == final)
-        if len(rows) != lines or '"' in text[-1000:]:
+        if len(rows) != lines:
             self._refuse_open_quote(rows, numbers)
         return block_of(rows, numbers, width)
 
@@ -123,6 +140,10 @@ class Delimited:
                     raise ResidlensError(f"A quotation mark in row {number} is not closed. Close it, or remove it.")
 
 
+def _line_ends(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
 def _last_data(rows: list[Row], layout: Layout) -> int:
     return next((at for at in reversed(range(len(rows))) if is_data(rows[at], layout.looks)), -1)
 
@@ -141,7 +162,10 @@ def _encoding(head: bytes) -> str:
 
 def _scrubbed(text: str) -> str:
     """Text without a byte order mark, the NULs with which loggers pad, or DOS's end-of-file mark."""
-    return text.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
+    for mark in "\ufeff\0\x1a":
+        if mark in text:
+            text = text.replace(mark, "")
+    return text
 
 
 def _to_closing_quote(file: io.TextIOWrapper) -> str:

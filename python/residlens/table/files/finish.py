@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing
-from residlens.table.columns import matching, names_labels, no_such_column
+from residlens.table.columns import matching, no_such_column
+from residlens.table.files.names import is_label
 from residlens.table.files.options import ReadOptions
 from residlens.table.files.time_columns import find_parts
 from residlens.table.files.timing import Timing
@@ -62,10 +63,9 @@ def _values(
     name = str(column.name)
     if column.dtype.kind not in "iuf":
         return column.array
-    label = names_labels(name) or bool(matching([name], options.site or ""))
-    if (label and chunked) or any(matching([name], wanted) for wanted in options.text):
+    if any(matching([name], wanted) for wanted in options.text):
         return column.astype(object).map(label_text, na_action="ignore").astype("string").array
-    values = column.to_numpy(dtype=float, na_value=np.nan)
+    values, label = column.to_numpy(dtype=float, na_value=np.nan), is_label(name, options)
     declared = pd.to_numeric(pd.Series(options.missing, dtype=object), errors="coerce").dropna().tolist()
     clean = without_sentinels(values, name, counts, [*declared, *(SENTINELS if label else ())], search=not label)
     return clean if chunked or clean is not values else column.array

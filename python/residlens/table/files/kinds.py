@@ -8,14 +8,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
-from residlens.table.columns import how_to_give, matching, names_labels, no_such_column, words
+from residlens.table.columns import how_to_give, matching, no_such_column, words
 from residlens.table.files.cells import DATE, HOUR, LIKE_A_NUMBER, Block, look
-from residlens.table.files.names import clean_text, unnamed
+from residlens.table.files.names import clean_text, is_label, unnamed
 from residlens.table.files.options import ReadOptions
 from residlens.table.values import NO_VALUE, spread_rows, stray_word
 
 TEXT = "text"
+_ROWS_WORTH_THREADS = 20_000
 _GROUPS = {".": ",'’ ", ",": ".'’ "}  # by decimal mark, what may separate thousands
 _WRITTEN_WITH = {
     mark: rf"(?i)^[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[ed][-+]?\d+)?$"
@@ -48,7 +50,8 @@ def find_kinds(
         sample = _sample(column, options)
         if name == unnamed(place) and not len(sample):
             continue
-        label = names_labels(name) or bool(matching([name], options.site or ""))
+        # Decimals mark a measurement, as in 'rain_gauge', or a site that is a depth.
+        label = is_label(name, options) and not _matches(sample, r"^-?\d*[.,]\d+([eE][-+]?\d+)?$").any()
         kinds[place] = TEXT
         if name not in as_text and not (label and chunked) and _holds_numbers(column, sample, name, label):
             samples[place] = sample
@@ -73,7 +76,8 @@ def _tidy(cells: pa.Array, options: ReadOptions) -> pa.Array:
 
 def _sample(column: pa.ChunkedArray, options: ReadOptions) -> pa.Array:
     given = column.drop_null()
-    sample = _tidy(given.take(spread_rows(len(given))).combine_chunks(), options).drop_null()
+    each = [chunk.take(spread_rows(len(chunk))[:: given.num_chunks]) for chunk in given.chunks if len(chunk)]
+    sample = _tidy(pa.chunked_array(each, pa.string()).combine_chunks(), options).drop_null()
     return sample if len(sample) or not len(given) else _tidy(pc.unique(given), options).drop_null()
 
 
@@ -81,7 +85,7 @@ def _holds_numbers(column: pa.ChunkedArray, sample: pa.Array, name: str, label: 
     distinct = pc.unique(sample)
     if 2 * sum(look(cell) in (DATE, HOUR) for cell in distinct[:20].to_pylist()) > min(len(distinct), 20):
         return False
-    if label or _FLAG_WORDS & set(words(name)):
+    if label or _FLAG_WORDS & set(words(name)) or matching([name], "site"):
         every = pc.unique(column)
         every = pc.utf8_trim_whitespace(every).filter(~_matches(every, r"^\s*(NA|NaN)?\s*$")).drop_null()
         coded = label and re.search(r"code$|huc|fips", name, re.IGNORECASE)
@@ -89,7 +93,8 @@ def _holds_numbers(column: pa.ChunkedArray, sample: pa.Array, name: str, label: 
     if len(sample) and _matches(sample, r"^\d+$").all():  # Padding, or more digits than a float holds, marks an id.
         return not _matches(column, r"^\s*(0\d{4,}|\d{16,})\s*$").any()
     numbers, kinds = _matches(sample, LIKE_A_NUMBER), _matches(distinct, LIKE_A_NUMBER)
-    return not len(sample) or numbers.mean() >= 0.5 or (kinds.mean() > 0.7 and kinds.sum() >= 5)
+    measured = kinds.sum() >= 5 or _matches(distinct.filter(kinds), "[.,]").any()
+    return bool(not len(sample) or numbers.mean() >= 0.5 or (kinds.mean() >= 0.5 and measured))
 
 
 def _decimal_marks(
@@ -118,14 +123,16 @@ def _decimal_marks(
 
 def typed_frame(block: Block, kinds: list[Kind], options: ReadOptions, chunked: bool) -> pd.DataFrame:
     """A block's columns as numbers and text, labelled by their rows in the file."""
-    columns = {}
-    for kind in kinds:
+
+    def column(block: Block, kind: Kind) -> np.ndarray | pd.Series:
         cells = block.cells.column(kind.place)
         if kind.mark == TEXT:
-            columns[kind.name] = _labels(cells, options).to_pandas()
-        else:
-            columns[kind.name] = _numbers(cells, kind, options, block.numbers, whole=not chunked)
-    return pd.DataFrame(columns, copy=False).set_axis(block.numbers)
+            return _labels(cells, options).to_pandas()
+        return _numbers(cells, kind, options, block.numbers, whole=not chunked)
+
+    columns = LOCAL.map(column, block, kinds, threads=len(block.numbers) > _ROWS_WORTH_THREADS)
+    frame = pd.DataFrame({kind.name: values for kind, values in zip(kinds, columns, strict=True)}, copy=False)
+    return frame.set_axis(block.numbers)
 
 
 def _labels(cells: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
@@ -138,25 +145,31 @@ def _labels(cells: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
 
 
 def _numbers(cells: pa.ChunkedArray, kind: Kind, options: ReadOptions, rows: np.ndarray, whole: bool) -> np.ndarray:
-    try:
-        if kind.mark == ",":
-            raise pa.ArrowInvalid
-        values = pc.cast(cells, pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        values = _respelt_numbers(cells, kind, options, rows)
+    values = _plain_numbers(cells, kind.mark)
+    if values is None:
+        text = _tidy(cells, options)
+        values = _plain_numbers(text, kind.mark)
+        values = _grouped_numbers(text, cells, kind, rows) if values is None else values
     counts = whole and len(values) and np.all(values[:100] == np.floor(values[:100]))
     if counts and np.all(values == np.floor(values)) and np.abs(values).max() < 2**53:
         return values if pc.any(pc.match_substring(cells[:100], kind.mark)).as_py() else values.astype(np.int64)
     return values
 
 
-def _respelt_numbers(cells: pa.ChunkedArray, kind: Kind, options: ReadOptions, rows: np.ndarray) -> np.ndarray:
-    text = _tidy(cells, options)
-    if not pc.any(pc.match_substring(text, _GROUPS[kind.mark][0])).as_py():
-        try:
-            return pc.cast(pc.replace_substring(text, kind.mark, "."), pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            pass
+def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray | None:
+    """The values, if pyarrow can read every cell."""
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return pc.cast(cells, pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _grouped_numbers(text: pa.ChunkedArray, cells: pa.ChunkedArray, kind: Kind, rows: np.ndarray) -> np.ndarray:
+    """Numbers with thousands separators or Fortran's exponents. ``cells`` are ``text`` as it was written."""
     sound = _matches(text, _WRITTEN_WITH[kind.mark] + r"|^[-+]?inf(?:inity)?$") | np.asarray(pc.is_null(text))
     if not sound.all():
         at = int(np.argmin(sound))

@@ -42,6 +42,11 @@ def is_data(row: Row, looks: list[str]) -> bool:
     return any(filled) and 2 * sum(filled) >= len(filled)
 
 
+def has_marked_label(row: Row, looks: list[str]) -> bool:
+    """Whether what looks like a comment is data, whose first cell is a label such as '#north'."""
+    return is_comment(row) and looks[0] == WORD and row[0].strip()[1:2].strip() != "" and is_data(["", *row[1:]], looks)
+
+
 def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced: bool = False) -> Layout:
     """Find the table in ``rows``, whose numbers in the file are ``numbers``. ``spaced``: spaces separate the cells."""
     top = next((place for place, number in enumerate(numbers) if number > (header or 0)), len(rows))
@@ -56,6 +61,7 @@ def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced:
     if at is not None:
         below = (p for p in live if p > at and (p >= start or _holds_values(rows[p], looks)))
         start = next(below, start)
+        start = next((p for p in range(at + 1, start) if has_marked_label(rows[p], looks)), start)
     if start >= len(rows):
         raise ResidlensError("It has a header but no rows of data. Check that the export finished.")
     _refuse_earlier_table(rows[: start if at is None else at], numbers, looks, header)
@@ -63,7 +69,7 @@ def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced:
     notes: list[str] = []
     heading = [] if at is None else [row for row in rows[at:start] if not is_blank(row)]
     data = [rows[place] for place in live if place >= start and is_data(rows[place], looks)] or [rows[start]]
-    cells = _cells(heading[0], spaced) if heading else [""] * len(looks)
+    cells = _cells(heading[0], spaced) if heading else [""] * max(len(looks), *map(len, data))
     check_size(0, max(len(cells), len(looks)))
     under = [_cells(row, spaced) for row in heading[1:] if not is_comment(row) or len(row) == len(heading[0])]
     units_row = max(under, key=lambda row: unit_share(row) > 0.25, default=[])
@@ -104,12 +110,17 @@ def _first_data(rows: list[Row], live: list[int]) -> tuple[int, list[str]]:
         for seen, column in zip(usual, zip(*alike, strict=True), strict=True)
     ]
     if DATE in looks:  # A notice or a repeated header may interrupt the rows, so begin at the first that is dated.
-        day = looks.index(DATE)
-        fits = (len(p) == len(usual) and p[day] == DATE and NUMBER in p for p in patterns.values())
+        fits = (len(p) == len(usual) and _is_dated_like(p, looks) for p in patterns.values())
         first = next((at for at, fit in enumerate(fits) if fit and at < first), first)
     while first and is_data(rows[live[first - 1]], looks) and _is_full(rows[live[first - 1]], looks):
         first -= 1
     return live[first], looks
+
+
+def _is_dated_like(pattern: tuple[str, ...], looks: list[str]) -> bool:
+    """Whether a row has numbers, and dates where the data have theirs. A period's two ends, in a preamble, do not."""
+    dates = [[place for place, seen in enumerate(row) if seen == DATE] for row in (pattern, looks)]
+    return NUMBER in pattern and dates[0] == dates[1] != []
 
 
 def _is_full(row: Row, looks: list[str]) -> bool:
@@ -125,6 +136,9 @@ def _holds_values(row: Row, looks: list[str]) -> bool:
 
 def _header(rows: list[Row], start: int, looks: list[str], spaced: bool) -> int | None:
     above = [place for place in range(start) if any(map(str.isalpha, "".join(rows[place])))][-_HEADER_ROWS:]
+    # No header lies beyond a row of the preamble that holds values of its own.
+    unlike = [p for p in above if len(rows[p]) != len(looks) and not is_comment(rows[p]) and DATE in map(look, rows[p])]
+    above = [place for place in above if place > max(unlike, default=-1)]
     scores = {place: _header_score(rows[place], looks, spaced) + 0.02 * rank for rank, place in enumerate(above)}
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best is not None and scores[best] - 0.02 * above.index(best) >= _LEAST_HEADER_SCORE else None
@@ -211,10 +225,8 @@ def _fewest(data: list[Row], looks: list[str], spaced: bool) -> int:
 
 
 def _refuse_earlier_table(preamble: list[Row], numbers: list[int], looks: list[str], header: int | None) -> None:
-    def dated(row: Row) -> bool:
-        return not is_comment(row) and look("".join(row[looks.index(DATE) :][:1])) == DATE and NUMBER in map(look, row)
-
-    if header is None and DATE in looks and len(rows := [p for p, row in enumerate(preamble) if dated(row)]) >= 2:
+    rows = [p for p, row in enumerate(preamble) if not is_comment(row) and _is_dated_like(tuple(map(look, row)), looks)]
+    if header is None and len(rows) >= 2:
         raise ResidlensError(
             f"It holds more than one table: another begins in row {numbers[rows[0]]}. Save each in its own file."
         )

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 
-from residlens.table.columns import words
+from residlens.table.columns import matching, names_labels, words
 from residlens.table.files.cells import Row
+from residlens.table.files.options import ReadOptions
 from residlens.table.numbered_times import DATE_WORDS
 
 # Names as ``words`` joins them. 'mm' is in two sets, and is a minute once a month has been found.
@@ -22,15 +23,16 @@ TIME_WORDS = DATE_WORDS | {"time", "times", "zeit", "uhrzeit", "zeitstempel", "z
 
 _SYMBOL = (
     r"(?:[kmcduµμnh]?(?:m|g|l|s|w|j|pa|mol|v|bar)|mj|k|h|hr|d|day|yr|min|sec|ft|feet|in|inch(?:es)?|cfs|cms|cumecs?|ha"
-    r"|met(?:er|re)s?|deg(?:rees?)?[ _]?[ckft]?|[°º] ?[ckf]?|℃|c|f|celsius|kelvin|%|percent|pp[mbt]|psu|psi|[fn][tn]u"
+    r"|(?:milli|centi)?met(?:er|re)s?"
+    r"|deg(?:rees?)?[ _]?[ckft]?|[°º] ?[ckf]?|℃|c|f|celsius|kelvin|%|percent|pp[mbt]|psu|psi|[fn][tn]u"
     r"|mmhg|mb|mph|knots?|kts|masl|mbgs|ts|rn|smp|avg|tot|utc|unitless|fraction)"
 )
 _UNIT = re.compile(
-    rf"(?i)[(\[].*[)\]]|-+|\d+[sdn]|(?:{_SYMBOL}(?:(?:\^|\*\*)?[-+⁻]?[\d¹²³])?[ /.*·_]?){{1,5}}+|.* since \d{{4}}.*"
+    rf"(?i)[(\[].*[)\]]|-+|\d+[sdn]|(?:{_SYMBOL}(?:(?:\^|\*\*)?[-+⁻]?[\d¹²³])?[ /.*·_]?){{1,5}}|.* since \d{{4}}.*"
     r"|[ymdhs]{2,4}(?:[-/.: t][ymdhs]{2,4})+"
 )
 _NO_UNIT = re.compile(r"-+|\d+[sdn]|TS|RN|Smp|Avg|Tot|1|#|(?i:none|na|unitless|units?:?)")
-_IN_NAME = re.compile(r"[(\[]([^()\[\]]+)[)\]]|, ([^(]+)")
+_IN_NAME = re.compile(r"[(\[]([^()\[\]]+)[)\]]|, ([^(]+)| (°[CF])$")
 _ZONE = re.compile(r"(?<![A-Za-z])(?:UTC|GMT)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![A-Za-z])")
 _SPELLING = {"dmy": r"dd?\W+mm?\W+yy", "mdy": r"mm?\W+dd?\W+yy", "ymd": r"yy\W+mm?\W+dd?"}
 
@@ -43,6 +45,11 @@ def part_name(name: str) -> str:
 def names_time(name: str) -> bool:
     """Whether a name is that of times, or of the year with which they begin."""
     return bool(TIME_WORDS & set(words(name))) or part_name(name) in PARTS["year"] | PARTS["doy"]
+
+
+def is_label(name: str, options: ReadOptions) -> bool:
+    """Whether a column is named as the sites, or as ids are."""
+    return names_labels(name) or bool(matching([name], options.site or "site"))
 
 
 def is_unit(cell: str) -> bool:

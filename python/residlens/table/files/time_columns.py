@@ -6,7 +6,7 @@ import pandas as pd
 from residlens.errors import ResidlensError, listing
 from residlens.table.columns import how_to_give, matching, no_such_column, plain_name, words
 from residlens.table.files.cells import BLANK, DATE, HOUR, NUMBER, look
-from residlens.table.files.names import PARTS, TIME_WORDS, names_time, part_name
+from residlens.table.files.names import PARTS, TIME_WORDS, names_time, part_name, unnamed
 from residlens.table.files.options import ReadOptions
 from residlens.table.numbered_times import DATE_WORDS, likely_meaning
 from residlens.table.values import spread_rows
@@ -84,17 +84,34 @@ def _unaided(sample: pd.DataFrame, looks: dict[str, str], notes: list[str]) -> P
     called_time = next(iter(matching(looks, "time")), None)
     if called_time and called_time not in stamps:
         goes_with_date = (stamps or calendar) and (looks[called_time] == BLANK or _is_clock(sample[called_time]))
-        if not goes_with_date:
-            return {"stamp": called_time}
+        counts_dates = stamps and sample[stamps[0]].is_unique and _counts_up(sample[called_time])
+        if counts_dates or not goes_with_date:
+            stamps.insert(0, called_time)
     if stamps:
         if len(stamps) > 1:
-            notes.append(f"Dates are also in {listing(stamps[1:])}. To use those, give {how_to_give('time')}.")
+            notes.append(f"There are dates in {listing(stamps[1:])}. To use those, give {how_to_give('time')}.")
         return {"stamp": stamps[0]}
-    if calendar:
+    if calendar := calendar or _unnamed_calendar(sample):
         return calendar
     steps = [name for name in looks if words(name) in (["time"], ["step"], ["timestep"], ["time", "step"])]
     dates = [name for name in looks if len(words(name)) == 1 and words(name)[0] in DATE_WORDS and looks[name]]
     return {"stamp": (dates + steps)[0]} if dates or steps else {}
+
+
+def _counts_up(column: pd.Series) -> bool:
+    return len(values := _numbers(column)) > 2 and bool(np.all(np.diff(values) == 1))
+
+
+def _unnamed_calendar(sample: pd.DataFrame) -> Parts:
+    """In a file with no header, three columns in a row that can only be the year, the month and the day."""
+    names = list(sample.columns)
+    for three in zip(names, names[1:], names[2:], strict=False):
+        if all(name.startswith(unnamed(0)[:-1]) and sample[name].dtype.kind == "i" for name in three):
+            year, month, day = (sample[name] for name in three)
+            if year.between(1800, 2200).all() and month.between(1, 12).all() and day.between(1, 31).all():
+                dated = day.max() >= 28 and not sample[list(three)].duplicated().any()
+                return dict(zip(("year", "month", "day"), three, strict=True)) if dated else {}
+    return {}
 
 
 def _calendar(looks: dict[str, str]) -> Parts:
@@ -136,7 +153,8 @@ def _with_clock(parts: Parts, frame: pd.DataFrame, looks: dict[str, str]) -> Par
     free = [name for name in columns if name not in parts.values()]
     beside = columns[max(map(columns.index, parts.values())) + 1 :][:1]
     clocks = [name for name in free if looks[name] == HOUR and (names_time(name) or name in beside)]
-    clocks += [name for name in free if part_name(name) in _CLOCK_NAMES and _is_clock(frame[name])]
+    if plain_name(parts.get("stamp")) != "time" or not frame[parts["stamp"]].is_unique:
+        clocks += [name for name in free if part_name(name) in _CLOCK_NAMES and _is_clock(frame[name])]
     if "hour" in parts or not clocks:
         return parts
     parts = parts | {"hour": clocks[0]}

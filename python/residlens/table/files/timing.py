@@ -12,6 +12,7 @@ from residlens.table.files.names import is_unit, stated_order, stated_zone
 from residlens.table.files.options import ReadOptions
 from residlens.table.files.time_columns import Parts
 from residlens.table.numbered_times import (
+    DATE_WORDS,
     SECONDS_IN,
     as_durations,
     counted_from,
@@ -70,9 +71,14 @@ class Timing:
         column = frame[name]
         if column.dtype.kind in "Mmb" or isinstance(column.dtype, pd.PeriodDtype | pd.CategoricalDtype):
             return as_times(column, name, notes)
-        if not is_numeric(column):
-            times, self.order = parse_times(column, name, notes, self.order)
-            return times
+        if self.meaning is None and _has_short_years(column, name):
+            column = column.map("{:06.0f}".format, na_action="ignore")
+        elif is_numeric(column):
+            return self._from_numbers(column, name, notes)
+        times, self.order = parse_times(column, name, notes, self.order)
+        return times
+
+    def _from_numbers(self, column: pd.Series, name: str, notes: list[str]) -> pd.Index:
         if self.meaning is None and (origin := since(self.heading)):
             return counted_from(origin[0], plain_numbers(column, name), origin[1])
         if self.meaning is None:
@@ -141,6 +147,13 @@ class Timing:
                 f"Columns {listing(row.index)} hold {cells} in row {row.name}, which is no {what}. "
                 f"Correct that row, or name the columns of times with {how_to_give('time')}."
             )
+
+
+def _has_short_years(column: pd.Series, name: str) -> bool:
+    """Whether a column of dates holds six digits, such as 810131, that are neither serials nor YYYYMM."""
+    if column.dtype.kind not in "iuf" or not DATE_WORDS & set(words(name)):
+        return False
+    return 1e5 <= column.max() < 1e6 and likely_meaning(plain_numbers(column, name), name) == "steps"
 
 
 def _hour_unit(hours: np.ndarray, name: str, padded: bool) -> str:

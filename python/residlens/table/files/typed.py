@@ -11,7 +11,8 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, listing
 from residlens.table.columns import check_size, names_labels
-from residlens.table.files.names import distinct_names, units_of
+from residlens.table.files.names import distinct_names, is_label, units_of
+from residlens.table.files.options import ReadOptions
 
 
 @contextmanager
@@ -27,17 +28,22 @@ def decoding(what: str) -> Iterator[None]:
         ) from None
 
 
-def parquet_frames(path: Path, rows: int, whole: bool, advance: Callable[[int], None]) -> Iterator[pd.DataFrame]:
-    """Frames of at most ``rows`` rows. ``whole``: they will be held together, so the limit on rows applies."""
+def parquet_frames(
+    path: Path, options: ReadOptions, rows: int | None, advance: Callable[[int], None]
+) -> Iterator[pd.DataFrame]:
+    """Frames of at most ``rows`` rows; or the whole table, within the limit on rows."""
     import pyarrow.parquet
 
     with decoding("Parquet file"), pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
         count, done = file.metadata.num_rows, 0
-        check_size(count if whole else 0, len(file.schema_arrow))
+        check_size(0 if rows else count, len(file.schema_arrow))
         saved = json.loads((file.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
-        for batch in [file.read()] if whole else file.iter_batches(rows):
+        for batch in file.iter_batches(rows) if rows else [file.read()]:
             batch.validate(full=True)
             frame = batch.to_pandas(date_as_object=False)
+            for name, column in zip(batch.schema.names, batch.columns, strict=True):
+                if rows and name in frame and pyarrow.types.is_integer(column.type) and is_label(name, options):
+                    frame[name] = column.cast(pyarrow.string()).to_pandas().array
             meant = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
             frame = frame.reset_index(drop=not meant, allow_duplicates=True)
             frame.index += done + 1
