@@ -1,4 +1,4 @@
-"""Reading and joining generated tables. Run whole, or name cases: python benchmarks/bench_reading.py clean chunks"""
+"""Reading and joining generated tables. Run whole, or name cases: python benchmarks/bench_reading.py chunks clean"""
 
 import sys
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 
 import residlens as rl
@@ -28,8 +29,8 @@ def written(path: Path) -> Path:
 
 
 def against_pandas(case: str, path: Path, **told: object) -> None:
-    ours, table = timed(lambda: rl.read_table(path), 3)
-    theirs, peer = timed(lambda: pd.read_csv(path, parse_dates=["time"], **told), 3)
+    ours, table = timed(lambda: rl.read_table(path), 5)
+    theirs, peer = timed(lambda: pd.read_csv(path, parse_dates=["time"], **told), 5)
     same = (table["time"] == peer["time"]).all() and np.allclose(table.iloc[:, 1:], peer.iloc[:, 1:], rtol=1e-14)
     peer_name = "pandas with pyarrow" if "engine" in told else "pandas"
     line(case, ours, peer_name, theirs, goal=0.5 if "engine" in told else 1, agreement="the same table", agrees=same)
@@ -51,7 +52,9 @@ def european(folder: Path) -> None:
 
 
 def chunks(folder: Path) -> None:
-    header, _, body = written(folder / "one.csv").read_bytes().partition(b"\n")
+    """This runs first, and has the rows made elsewhere: a new process starts with its parent's peak of memory."""
+    in_new_process(f"import bench_reading; bench_reading.written({str(folder / 'one.csv')!r})")
+    header, _, body = (folder / "one.csv").read_bytes().partition(b"\n")
     for copies in (2, 8):
         with (path := folder / "long.csv").open("wb") as file:
             file.writelines([header, b"\n", *[body] * copies])
@@ -67,13 +70,13 @@ def join(folder: Path) -> None:
     fine = generated(ROWS // 288 * 288)
     daily = fine.set_index("time")[["observed"]].resample("D").mean().reset_index()
     fine = fine.drop(columns="observed")
-    ours, table = timed(lambda: rl.join(daily, fine), 3)
+    ours, table = timed(lambda: rl.join(daily, fine), 5)
     _, peer = timed(lambda: fine.resample("D", on="time").mean())
     assert np.allclose(table[peer.columns], peer, rtol=1e-12)
     print(f"join: {len(fine):,} rows averaged to {len(daily):,} days in {ours:.2f} s; the same as pandas' resample")
 
 
-CASES = {case.__name__: case for case in (clean, european, chunks, join)}
+CASES = {case.__name__: case for case in (chunks, clean, european, join)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:

@@ -143,7 +143,13 @@ def test_step_numbers_or_hours_beside_whole_dates_are_no_clock(read):
 
 def test_the_header_row_can_be_given(read):
     assert list(read("a,b\n1,2\n10,20\n3,4\n", header=3)) == ["10", "20"]
-    assert len(read("a,b\nc,d\n", header=0)) == 2
+    assert len(read("a,b\nc,d\n", header=0)) == len(read("a,b\nc,d\ne,f\n", header=1)) == 2
+
+
+@pytest.mark.parametrize("first", ["north,clay,NA", "C,,", "NA,NA,NA"])
+def test_a_first_row_with_no_numbers_is_still_data(read, first):
+    table = read(f"name,soil,n\n{first}\nsouth,sand,0.03\neast,sand,0.04\n")
+    assert (list(table), len(table)) == (["name", "soil", "n"], 3)
 
 
 def test_repeated_names_are_all_numbered(read):

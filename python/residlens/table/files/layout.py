@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from residlens.errors import ResidlensError
 from residlens.table.columns import check_size, how_to_give, names_labels
 from residlens.table.files.cells import BLANK, DATE, HOUR, NUMBER, VALUES, WORD, Row, is_blank, is_comment, look, quoted
-from residlens.table.files.names import PARTS, distinct_names, is_unit, names_time, part_name, unit_share, units_of
+from residlens.table.files.names import PARTS, distinct_names, names_time, part_name, unit_share, units_of
 
 _HEADER_ROWS = 8
 _LEAST_HEADER_SCORE = 0.55
@@ -56,7 +56,7 @@ def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced:
     start, looks = _first_data(rows, live)
     given = top - 1 if header and top else None
     at = _header(rows, start, looks, spaced) if header is None else given
-    if header == 0:
+    if header == 0 or (header and not set(looks) & set(VALUES)):
         start = live[0]
     if at is not None:
         below = (p for p in live if p > at and (p >= start or _holds_values(rows[p], looks)))
@@ -130,8 +130,14 @@ def _is_full(row: Row, looks: list[str]) -> bool:
 
 def _holds_values(row: Row, looks: list[str]) -> bool:
     """Whether a row between the header and the typical rows is data too."""
-    labelled = looks[0] == WORD and look(row[0]) == WORD and not any(map(look, row[1:])) and not is_unit(row[0])
-    return labelled or (any(look(cell) in VALUES for cell in row) and unit_share(row) <= 0.25)
+    if any(look(cell) in VALUES for cell in row):
+        return unit_share(row) <= 0.25
+    only_labels = all(usual not in VALUES for cell, usual in zip(row, looks, strict=False) if look(cell) == WORD)
+    return (
+        only_labels
+        and DATE not in looks
+        and not any(cell.strip().startswith(("-", "(", "[")) or "unit" in cell.lower() for cell in row)
+    )
 
 
 def _header(rows: list[Row], start: int, looks: list[str], spaced: bool) -> int | None:
@@ -145,7 +151,7 @@ def _header(rows: list[Row], start: int, looks: list[str], spaced: bool) -> int 
 
 
 def _header_score(row: Row, looks: list[str], spaced: bool) -> float:
-    cells = [cell.strip() for cell in _cells(row, spaced)]
+    cells = [cell.strip() if cell.strip() == "Na" or look(cell) else "" for cell in _cells(row, spaced)]  # sodium
     filled = [cell for cell in cells if cell]
     used = [place for place, seen in enumerate(looks) if seen]
     if len(cells) >= len(looks) and not spaced:
