@@ -1,11 +1,12 @@
 """Turn the text of ``residlens glue``'s options into the engine's arguments."""
 
 import runpy
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from residlens.errors import ResidlensError, one_of
+from residlens.errors import ResidlensError, fraction, one_of
 
 if TYPE_CHECKING:
     from residlens.glue.likelihood import Likelihood
@@ -33,6 +34,13 @@ def ranges(given: list[str] | None) -> dict[str, list[Any]] | None:
     return {name: list(map(number_or_text, both)) for name, both in ends.items()} or None
 
 
+def validation(text: str | None) -> Any:
+    """A share, a first time, or FIRST,LAST. A year stays text."""
+    if text and "," in text:
+        return [end.strip() for end in text.split(",")]
+    return share if isinstance(share := number_or_text(text), float) and 0 < share < 1 else text
+
+
 def limits(text: str | None) -> Any:
     """Two columns, or relative= and absolute= tolerances."""
     if text is None or "=" not in text:
@@ -46,6 +54,10 @@ def weighing(
     """How to weigh the runs. What can be checked is checked now, before any are made."""
     from residlens.glue import weighting
 
+    if threshold is not None and top is not None:
+        raise ResidlensError("Give --threshold or --top, but not both.")
+    if top is not None and top != 1:
+        fraction("--top", top)
     steps = [(kind, number_or_text(number or None)) for kind, _, number in (text.partition(":") for text in transforms)]
     for step in steps:
         weighting.transform([], *step)
@@ -56,12 +68,15 @@ def weighing(
     weighting.combine([1], [1], how, *shares)
 
     def weigh(runs: "Runs") -> "Likelihood":
-        name = measure or next((name for name in runs.scores if name.lower() == "nse"), None)
-        chosen = runs.likelihood(name, threshold, top=top)
-        likelihood: Any = runs.measure(name) if threshold is None and top is None else chosen
+        def named(text: str | None) -> str:
+            return runs.measure(text if text in runs.scores else number_or_text(text))
+
+        likelihood: Any = named(measure)
+        if threshold is not None or top is not None:
+            likelihood = runs.likelihood(likelihood, threshold, top=top)
         for step in steps:
             likelihood = runs.transform(likelihood, *step)
-        return runs.combine(likelihood, others[0], how, *shares) if combine else likelihood
+        return runs.combine(likelihood, named(others[0]), how, *shares) if combine else likelihood
 
     return weigh
 
@@ -76,6 +91,7 @@ def model(text: str, rain: str, pet: str) -> Any:
         return PDM(rain, pet)
     if not Path(file).is_file() or Path(file).suffix != ".py":
         raise ResidlensError(f"There is no Python file {file!r}. Give --model as FILE.py:FUNCTION.")
+    sys.path.append(str(Path(file).resolve().parent))  # A model may import the files beside it, at any time.
     try:
         defined = runpy.run_path(file)
     except Exception as error:

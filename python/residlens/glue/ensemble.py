@@ -80,6 +80,10 @@ class Behavioural(Result):
 
         return ways(self, seed)
 
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """As ``Result.plot``. Without simulations there is no hydrograph, so the dotty plots are the default."""
+        return super().plot("dotty" if kind is None and self.bounds is None else kind, ax, **options)
+
     def with_model(self, model: Any) -> "Behavioural":
         """As ``Runs.with_model``."""
         return replace(self, _likelihood=replace(self._likelihood, _runs=self.runs.with_model(model)))

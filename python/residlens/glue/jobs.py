@@ -8,7 +8,7 @@ import numpy as np
 
 from residlens.dispatch import connect
 from residlens.glue.measures import Scorer
-from residlens.glue.simulators import Fast, Plain, Sets, refuse_unsendable, size, some
+from residlens.glue.simulators import Fast, Plain, Sets, size, some
 from residlens.storage.stored import Stored
 
 _FAST_BATCH = 1024
@@ -51,8 +51,6 @@ class Job:
         """Run the sets from position ``first``, in order."""
         fast = isinstance(self.simulate, Fast)
         with connect(scheduler) as workers:
-            if workers.client is not None:
-                refuse_unsendable(self)
             width = _FAST_BATCH if fast else 1 if workers.client is None else min(size(sets) // 256 + 1, _MOST_SENT)
             items = ((start, some(sets, slice(start, start + width))) for start in range(first, size(sets), width))
             yield from workers.map(_batch, self, items, threads=fast and not self.score.functions)

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from residlens.errors import ResidlensError
 from residlens.result import Result
 
 if TYPE_CHECKING:
@@ -21,13 +23,15 @@ class Likelihood(Result):
     before: list[pd.Series]
     measures: list[str]  # the runs' scores that these go back to
     _runs: "Runs"
+    _logs: np.ndarray | None = None  # from a log likelihood, whose values underflow
+    _errors: np.ndarray | None = None  # the scores that passed, if lower is better and nothing else was done to them
 
     view = "glue.likelihood"
 
     @property
     def effective_size(self) -> float:
         """How many equally weighted runs these are worth."""
-        return effective_size(self.values)
+        return effective_size(self._weights()) if self.values.any() else 0.0
 
     @property
     def origins(self) -> list[pd.Series]:
@@ -46,10 +50,30 @@ class Likelihood(Result):
         """As ``Runs.behavioural``."""
         return self._runs.behavioural(self, threshold, **options)
 
+    def _weights(self) -> pd.Series:
+        """Weights that sum to 1. Structures are equally likely beforehand, however many runs each was given."""
+        if not self.values.any():
+            raise ResidlensError(f"No run is behavioural under {self.name}. {self._nearest()}")
+        values = self.values / self.values.max()
+        if self._runs.structure is not None:
+            codes = self._runs.structure.cat.codes.to_numpy()
+            values = values / np.bincount(codes)[codes]
+        weights = (values / values.sum()).rename("weight")
+        return weights[weights > 0]
+
+    def _nearest(self) -> str:
+        runs, parts = self._runs, []
+        if runs.failed == len(runs):
+            return f"All {len(runs):,} runs failed; the first gave {runs.failures.iloc[0]}."
+        for scores in self.origins:
+            best = scores.min() if runs.directions.get(str(scores.name)) == "lower" else scores.max()
+            if np.isnan(best):
+                return f"{scores.name} is undefined for every run, as when the observations are constant."
+            parts.append(f"The best {scores.name} is {best:.4g}.")
+        return f"{' '.join(parts)} Relax the threshold, widen the ranges, make more runs, or reject the model."
+
 
 def effective_size(weights: pd.Series) -> float:
     """Kish's effective sample size: the squared sum of the weights, over the sum of their squares."""
-    if not weights.any():
-        return 0.0
     scaled = weights / weights.max()
     return float(scaled.sum() ** 2 / (scaled**2).sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,7 @@ from residlens.kernels import kernel
 
 DIRECTIONS = ("higher", "lower", "log")
 NOT_FINITE = "a missing or infinite value at an observed time"
-_BUILT_IN = {"nse": "higher", "nse_var": "higher", "nae": "higher", "kge": "higher", "rmse": "lower", "loa": "higher"}
-# Measures that other programs write are known by these names too.
-KNOWN = _BUILT_IN | dict.fromkeys(("mae", "mse", "sse", "nrmse", "max_error"), "lower") | {"r2": "higher"}
+BUILT_IN = {"nse": "higher", "nse_var": "higher", "nae": "higher", "kge": "higher", "rmse": "lower", "loa": "higher"}
 
 Measures = Mapping[str, tuple[Callable[[np.ndarray, np.ndarray], float], str]]
 
@@ -34,10 +33,10 @@ class Scorer:
     """Scores blocks of rows x runs, whose rows are the table's positions ``order``."""
 
     def __init__(self, record: GlueRecord, order: np.ndarray, measures: Measures | None = None) -> None:
-        self.built_in = [name for name in _BUILT_IN if name != "loa" or "lower_limit" in record.rows]
+        self.built_in = [name for name in BUILT_IN if name != "loa" or "lower_limit" in record.rows]
         own = _checked(measures or {})
         self.functions = {name: function for name, (function, _) in own.items()}
-        self.directions = {name: _BUILT_IN[name] for name in self.built_in} | {name: own[name][1] for name in own}
+        self.directions = {name: BUILT_IN[name] for name in self.built_in} | {name: own[name][1] for name in own}
         place = np.zeros(len(record.rows), dtype=np.int64)
         place[order] = np.arange(len(order))
         scored = [record.scored(period) for period in (CALIBRATION, VALIDATION)]
@@ -52,13 +51,13 @@ class Scorer:
         broken = ~np.isfinite(scores[:, :, self.built_in.index("rmse")]).all(axis=1)
         failures = dict.fromkeys(np.flatnonzero(broken).tolist(), NOT_FINITE)
         for column, (name, function) in enumerate(self.functions.items(), len(self.built_in)):
-            for run in np.flatnonzero(~broken).tolist():
+            for run, (place, period) in product(np.flatnonzero(~broken).tolist(), enumerate(self.periods)):
                 try:
-                    for place, period in enumerate(self.periods):
-                        scores[run, place, column] = float(function(period.observed.copy(), block[period.at, run]))
+                    scores[run, place, column] = float(function(period.observed.copy(), block[period.at, run]))
                 except Exception as error:
-                    failures[run] = f"the measure {name!r} raised {type(error).__name__}: {error}"
-        scores[list(failures)] = np.nan
+                    if place == 0:  # The validation period's observations must not decide which runs count.
+                        failures[run] = f"the measure {name!r} raised {type(error).__name__}: {error}"
+        scores[list(failures)] = scores[np.isinf(scores)] = np.nan
         return scores, failures
 
 
@@ -66,7 +65,7 @@ def _checked(measures: Any) -> dict[str, tuple[Any, str]]:
     if not isinstance(measures, Mapping):
         raise ResidlensError("measures must be like {'peak_error': (function, 'lower')}.")
     for name, given in measures.items():
-        if name.lower() in _BUILT_IN:
+        if name.lower() in BUILT_IN:
             raise ResidlensError(f"The measure {name!r} is built in. Give yours another name.")
         if not (isinstance(given, tuple | list) and len(given) == 2 and callable(given[0])):
             raise ResidlensError(

@@ -54,6 +54,7 @@ def pool(structures: Mapping[str, Runs]) -> Runs:
             for name, runs in parts.items()
             for source in runs._sources
         ],
+        [name for name in shared if any(name in runs.assumed for runs in parts.values())],
     )
 
 

@@ -38,8 +38,12 @@ def weighted_quantiles(values: ArrayLike, weights: ArrayLike, levels: ArrayLike)
 
 
 def as_numbers(what: str, values: Any, copy: bool | None = True) -> np.ndarray:
-    """``values`` as an array of float64."""
+    """``values`` as an array of float64. Masked values, as NetCDF readers give them, are missing."""
+    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+        raise ResidlensError(f"{what} must be real numbers, not complex ones.")
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            return values.astype(float).filled(np.nan)
         return np.array(values, dtype=float, copy=copy)
     except (TypeError, ValueError) as error:
         raise ResidlensError(f"{what} must be numbers: {error}.") from None

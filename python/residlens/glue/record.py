@@ -1,5 +1,6 @@
 """The table that runs are made on and judged against, with its warm-up, calibration and validation periods."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -17,6 +18,7 @@ from residlens.table.values import measurements
 
 PERIODS = WARMUP, CALIBRATION, VALIDATION = "warm-up", "calibration", "validation"
 _MOST_DEFAULT_WARMUP = 0.2  # of the record
+_WHOLE_PERIOD = re.compile(r"\d{4}(-\d\d){0,2}")  # A year, month or day that ends a period is all within it.
 
 Limits = Sequence[str] | Mapping[str, float] | None
 
@@ -88,6 +90,9 @@ def _in_validation(run: Run, validation: Any, usable: np.ndarray) -> np.ndarray:
         return np.asarray(run.tick > times[: len(times) - round(len(times) * float(validation))].max(initial=-np.inf))
     first, last = validation if np.shape(validation) == (2,) else (validation, None)
     other = "a share of the record, such as 0.3"
+    if run.roles.dated and _WHOLE_PERIOD.fullmatch(str(last)):
+        _tick("validation", last, run, other)
+        last = pd.Period(str(last)).end_time.floor("s")
     end = np.inf if last is None else _tick("validation", last, run, other)
     return (run.tick >= _tick("validation", first, run, other)) & (run.tick <= end)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError
 from residlens.glue.checkpoint import resumed
+from residlens.glue.frames import parameter_table
 from residlens.glue.jobs import Batches, Job, ScoredRuns
 from residlens.glue.measures import NOT_FINITE, Measures, Scorer
 from residlens.glue.record import GlueRecord, Limits, make_record
@@ -16,7 +17,6 @@ from residlens.glue.runs import Runs, scored_runs
 from residlens.glue.sampling import Ranges, logged_names, sample
 from residlens.glue.simulators import Fast, Plain, sets_of, simulator
 from residlens.glue.sources import MOST_KEPT_BYTES, RunSource, by_site_and_time
-from residlens.glue.tables import parameter_table
 from residlens.progress import progress
 from residlens.storage.atomic import PathLike
 

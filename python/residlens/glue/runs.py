@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, fraction, listing, one_of, whole_number
-from residlens.glue import weighting
+from residlens.glue import choice
 from residlens.glue.distribution import Distribution, distribution
 from residlens.glue.ensemble import Behavioural, ensemble
 from residlens.glue.jobs import ScoredRuns
@@ -41,6 +40,7 @@ class Runs(Result):
     settings: dict[str, Any] = field(default_factory=dict)
     _record: GlueRecord | None = None
     _sources: list[RunSource] = field(default_factory=list)  # one for each structure
+    assumed: list[str] = field(default_factory=list)  # the scores whose direction comes from their name alone
 
     view = "glue.runs"
 
@@ -69,38 +69,15 @@ class Runs(Result):
 
         ``measure`` is one of ``scores``, or a ``Likelihood``, or one number for each run, where higher is better.
         """
-        if threshold is not None and top is not None:
-            raise ResidlensError("Give threshold or top, but not both.")
-        name, scores, direction = self._scores(measure)
-        if top is not None and scores.notna().any():
-            ranked = np.sort(scores.dropna())[:: 1 if direction == "lower" else -1]
-            threshold = ranked[max(round(fraction("top", top) * len(ranked)), 1) - 1]
-        elif threshold is None and name == "loa":
-            threshold = 1.0
-        threshold = None if threshold is None else weighting.one_number("threshold", threshold)
-        values = weighting.from_scores(scores.to_numpy(), direction, threshold)
-        if direction == "higher" and not isinstance(measure, str | Real | None):
-            values[~(scores > 0)] = 0  # A likelihood of zero stays zero, whatever the threshold.
-        text = name if threshold is None else f"{name} {'≤' if direction == 'lower' else '≥'} {threshold:.6g}"
-        return self._made(text, values, [scores.rename(name)], measure)
+        return choice.thresholded(self, measure, threshold, top)
 
     def transform(self, likelihood: Any, kind: str, parameter: float | None = None) -> Likelihood:
         """Transform a measure or a likelihood. ``thresh`` and ``norm`` act on the scores in their own units."""
-        kind = one_of("transform", kind, weighting.TRANSFORMS)
-        if kind == "thresh":
-            return self.likelihood(likelihood, weighting.one_number("The threshold", parameter))
-        name, scores, direction = self._scores(likelihood)
-        given = (-scores if direction == "lower" else scores) if kind == "norm" else self.likelihood(likelihood).values
-        values = weighting.transform(given, kind, parameter)
-        text = f"norm({name})" if kind == "norm" else f"{kind}({name}, {weighting.one_number(kind, parameter):g})"
-        return self._made(text, values, [scores.rename(name)], likelihood)
+        return choice.transformed(self, likelihood, kind, parameter)
 
     def combine(self, first: Any, second: Any, how: str = "bayes", w1: float = 1, w2: float = 1) -> Likelihood:
         """Combine two measures or likelihoods by ``bayes``, ``weights``, ``fuzzyuni`` or ``fuzzyint``."""
-        one, other = (self.likelihood(given) for given in (first, second))
-        values = weighting.combine(one.values, other.values, how, w1, w2)
-        parts = [part.values.rename(f"L({part.name})") for part in (one, other)]
-        return self._made(f"{how.lower()}({one.name}, {other.name})", values, parts, one, other)
+        return choice.combined(self.likelihood(first), self.likelihood(second), how, w1, w2)
 
     def behavioural(
         self,
@@ -113,12 +90,12 @@ class Runs(Result):
     ) -> Behavioural:
         """The runs that have a likelihood, with their weights and their bounds at ``level``."""
         likelihood = self.likelihood(measure, threshold, top=top)
-        return ensemble(likelihood, self._weights(likelihood), fraction("level", level), scheduler)
+        return ensemble(likelihood, likelihood._weights(), fraction("level", level), scheduler)
 
     def distribution(self, likelihood: Any, variable: Any, *, level: float = 0.9) -> Distribution:
         """The likelihood-weighted distribution of a variable or a parameter, or of one number for each run."""
         chosen = self.likelihood(likelihood)
-        return distribution(self.variable(variable), self._weights(chosen), chosen.name, level)
+        return distribution(self.variable(variable), chosen._weights(), chosen.name, level)
 
     def explain(self, likelihood: Any = None, *, seed: int = 0) -> "LikelihoodExplanation":
         """Share out each run's likelihood among its parameters, through trees that learn it."""
@@ -151,21 +128,6 @@ class Runs(Result):
         best = {name: self.scores[name].get(self.best(name)) for name in self.scores}
         return super().summary() | {"runs": len(self), "failed": self.failed, "best_scores": best}
 
-    def _made(self, name: str, values: np.ndarray, before: list[pd.Series], *inputs: Any) -> Likelihood:
-        measures = [self.measure(given) for given in inputs if isinstance(given, str | Real | None)]
-        measures += [name for given in inputs if isinstance(given, Likelihood) for name in given.measures]
-        known = [name for name in dict.fromkeys(measures) if name in self.scores]
-        return Likelihood(name, pd.Series(values, self.parameters.index, name="likelihood"), before, known, self)
-
-    def _scores(self, given: Any) -> tuple[str, pd.Series, str]:
-        """The name, the values and the direction of whatever stands for a measure."""
-        if isinstance(given, str | Real | None):
-            name = self.measure(given)
-            return name, self.scores[name], self.directions[name]
-        values = self._by_run("The likelihood", given.values if isinstance(given, Likelihood) else given)
-        name = given.name if isinstance(given, Likelihood) else "likelihood"
-        return name, values.mask(values.index.isin(self.failures.index)), "higher"
-
     def _by_run(self, what: str, given: Any) -> pd.Series:
         index = self.parameters.index
         if isinstance(given, pd.Series) and len(given) == len(index) and index.isin(given.index).all():
@@ -174,29 +136,6 @@ class Runs(Result):
         if values.shape != (len(self),):
             raise ResidlensError(f"{what} must have one value for each of {len(self):,} runs, not {values.shape}.")
         return pd.Series(values, index, name=getattr(given, "name", None) or "variable")
-
-    def _weights(self, likelihood: Likelihood) -> pd.Series:
-        """Weights that sum to 1. Structures are equally likely beforehand, however many runs each was given."""
-        values = likelihood.values
-        if not values.any():
-            raise ResidlensError(f"No run is behavioural under {likelihood.name}. {self._nearest(likelihood)}")
-        values = values / values.max()
-        if self.structure is not None:
-            codes = self.structure.cat.codes.to_numpy()
-            values = values / np.bincount(codes)[codes]
-        weights = (values / values.sum()).rename("weight")
-        return weights[weights > 0]
-
-    def _nearest(self, likelihood: Likelihood) -> str:
-        if self.failed == len(self):
-            return f"All {len(self):,} runs failed; the first gave {self.failures.iloc[0]}."
-        parts = []
-        for scores in likelihood.origins:
-            best = scores.min() if self.directions.get(str(scores.name)) == "lower" else scores.max()
-            if np.isnan(best):
-                return f"{scores.name} is undefined for every run, as when the observations are constant."
-            parts.append(f"The best {scores.name} is {best:.4g}.")
-        return f"{' '.join(parts)} Relax the threshold, widen the ranges, make more runs, or reject the model."
 
 
 def _column(what: str, chosen: Any, names: list[str]) -> str:

@@ -4,8 +4,6 @@ A fast model has ``batch(table, time=, site=)``. That returns an object with ``o
 step), ``start(sets) -> state`` and ``advance(state, count, steps) -> steps x sets``, which must release the GIL.
 """
 
-import io
-import pickle
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +12,7 @@ import pandas as pd
 
 from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
+from residlens.glue.quantiles import as_numbers
 from residlens.glue.record import GlueRecord
 
 _SETS_IN_A_STATE = 1024
@@ -85,14 +84,16 @@ class Plain:
                 # A copy, because a model that changes its table must not change the next run's.
                 result = self.model({name: float(values[run]) for name, values in sets.items()}, self.table.copy())
                 block[:, run] = self._values(result)
-            except Exception as error:
+            except ResidlensError as error:
+                errors[run] = str(error)
+            except (Exception, SystemExit) as error:  # Scripts that became models often stop with sys.exit.
                 errors[run] = f"{type(error).__name__}: {error}".strip()
         return block, errors
 
     def _values(self, result: Any) -> np.ndarray:
         if isinstance(result, pd.DataFrame) and "simulated" in result:
             result = result["simulated"]
-        values = np.squeeze(np.asarray(result, dtype=float))
+        values = np.squeeze(as_numbers("the model's values", result, copy=None))
         if values.size != len(self.order) or values.ndim > 1:
             raise ResidlensError(
                 f"the model returned a {type(result).__name__} of shape {values.shape}, "
@@ -117,22 +118,3 @@ def simulator(model: Any, record: GlueRecord) -> Fast | Plain:
             f"model must be a function of (parameters, table), such as models.pdm, not a {type(model).__name__}."
         )
     return (Fast if hasattr(model, "batch") else Plain)(model, record)
-
-
-def refuse_unsendable(work: Any) -> None:
-    """Stop before a cluster is given a function that only works in this process."""
-    import cloudpickle
-
-    class Trial(cloudpickle.Pickler):
-        def persistent_id(self, part: Any) -> None:
-            # These can be pickled, but would arrive without the session that they refer to.
-            if type(part).__module__.startswith(("rpy2.", "rpytools.")):
-                raise pickle.PicklingError("it holds an R object")
-
-    try:
-        Trial(io.BytesIO()).dump(work)
-    except Exception as error:
-        raise ResidlensError(
-            f"The model or a measure cannot be sent to Dask workers ({error}). An R function, or one that holds an "
-            "open file or a lock, runs only in this process: leave out scheduler=."
-        ) from None

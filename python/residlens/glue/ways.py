@@ -35,7 +35,7 @@ class Ways(Result):
     ways: pd.DataFrame  # by way: its runs, its weight and its best run
     centres: pd.DataFrame  # by way: each parameter's weighted median
     parameters: pd.DataFrame
-    separating: list[str]  # the parameters, from the one that differs most among the ways
+    separating: list[str]  # the parameters, from the one that differs most among the ways; in one way, trades off most
     log: list[str]
     clustering: Clustering  # of the standardised sets
 
@@ -73,7 +73,8 @@ def ways(ensemble: "Behavioural", seed: int) -> Ways:
     labels = pd.Series(np.argsort(np.argsort(-np.bincount(parts, weights)))[parts] + 1, sets.index, name="way")
     table = weights.groupby(labels).agg(runs="size", weight="sum", best_run="idxmax")
     medians = [weighted_quantiles(part, weights.loc[part.index], 0.5) for _, part in sets.groupby(labels)]
-    separating = list(points.groupby(labels).transform("mean").var().sort_values(ascending=False, kind="stable").index)
+    apart, together = points.groupby(labels).transform("mean").var(), (points.corr() - np.eye(points.shape[1])).abs()
+    separating = list((apart if len(table) > 1 else together.max()).sort_values(ascending=False, kind="stable").index)
     return Ways(labels, table, pd.DataFrame(medians, table.index, sets.columns), sets, separating, log, found)
 
 

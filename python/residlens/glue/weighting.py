@@ -17,16 +17,26 @@ COMBINATIONS = ("bayes", "weights", "fuzzyuni", "fuzzyint")
 _LARGEST_LOG = 300.0
 
 
+def passing(scores: np.ndarray, direction: str, threshold: float | None) -> np.ndarray:
+    """Which scores are as good as ``threshold``."""
+    if threshold is None:
+        return np.isfinite(scores)
+    return np.isfinite(scores) & (scores <= threshold if direction == "lower" else scores >= threshold)
+
+
+def from_logs(logs: np.ndarray) -> np.ndarray:
+    """Likelihoods from their logarithms, with a largest value of 1."""
+    return np.exp(logs - logs.max()) if np.isfinite(logs).any() else np.zeros(len(logs))
+
+
 def from_scores(scores: np.ndarray, direction: str, threshold: float | None) -> np.ndarray:
     """Likelihoods that grow as the scores get better, and are zero for a score on the wrong side of ``threshold``."""
-    passed = np.isfinite(scores)
-    if threshold is not None:
-        passed &= scores <= threshold if direction == "lower" else scores >= threshold
+    passed = passing(scores, direction, threshold)
     likelihood, kept = np.zeros(len(scores)), scores[passed]
     if not len(kept):
         return likelihood
     if direction == "log":
-        likelihood[passed] = np.exp(kept - kept.max())
+        likelihood[passed] = from_logs(kept)
     elif direction == "higher":
         below_zero = threshold is not None and threshold < 0 and kept.min() <= 0
         likelihood[passed] = _above_worst(kept) if below_zero else kept.clip(min=0)

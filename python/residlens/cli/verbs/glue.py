@@ -1,5 +1,6 @@
 """residlens glue"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,15 +43,18 @@ def command(
     simulations: Annotated[Path | None, _text("FILE", "Another program's simulations for --parameters.")] = None,
     variables: Annotated[Path | None, _text("FILE", "Another program's single outputs for --parameters.")] = None,
     runs: Annotated[Path | None, _text("FILE", "One table of parameters, likelihoods and variables.")] = None,
-    direction: Annotated[list[str] | None, _text("NAME=lower", "A score of yours for which lower is better.")] = None,
-    measure: Annotated[str | None, _text("NAME", "nse, nse_var, nae, kge, rmse, loa or yours.  [default: nse]")] = None,
+    likelihoods: Annotated[list[str] | None, _text("NAMES", "Which columns of --runs are the likelihoods.")] = None,
+    direction: Annotated[list[str] | None, _text("NAME=WAY", "For a score of yours: higher, lower or log.")] = None,
+    measure: Annotated[
+        str | None, _text("NAME", "nse, nse_var, nae, kge, rmse, loa or yours.  [default: your first, or else nse]")
+    ] = None,
     threshold: Annotated[float | None, Option(help="The worst score that is behavioural.")] = None,
     top: Annotated[float | None, Option(help="Keep this share of the runs, in place of a threshold.")] = None,
     transform: Annotated[list[str] | None, _text("KIND[:NUMBER]", "thresh, norm, power, log or exp, in turn.")] = None,
     combine: Annotated[str | None, _text("HOW:MEASURE[:W1:W2]", "bayes, weights, fuzzyuni or fuzzyint.")] = None,
     level: Annotated[float, Option(help="The share of the weight between the bounds.")] = 0.9,
     warmup: Annotated[str | None, _text("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
-    validation: Annotated[str | None, _text("SHARE|TIME", "Hold out this last share, or from this time on.")] = None,
+    validation: Annotated[str | None, _text("SHARE|TIME", "Hold out a last share, from a time, or FIRST,LAST.")] = None,
     limits: Annotated[str | None, _text("LOW,HIGH", "Limits of acceptability: two columns, or relative=0.2.")] = None,
     rain: Annotated[str, _text("COLUMN", "PDM's rain.")] = "rain",
     pet: Annotated[str, _text("COLUMN", "PDM's potential evaporation.")] = "pet",
@@ -66,6 +70,7 @@ def command(
 ) -> None:
     """Weigh many parameter sets by how well they fit, and bound the predictions (GLUE)."""
     from residlens.glue.run import run
+    from residlens.glue.sampling import logged_names
     from residlens.glue.tables import from_tables, read_runs
 
     files, elsewhere = files or [], [path for path in (parameters, scores, simulations, variables, runs) if path]
@@ -76,16 +81,22 @@ def command(
     roles: dict[str, Any] = {"observed": observed, "time": time, "site": site}
     scoring: dict[str, Any] = roles | {
         "warmup": warmup,
-        "validation": parse.number_or_text(validation),
+        "validation": parse.validation(validation),
         "limits": parse.limits(limits),
     }
     logged, directions = options.names(log, []) or [], parse.pairs("--direction", direction or [])
     table = read_files(files, **roles) if files and not saved else None
 
     if saved or runs:
-        if any(scoring.values()) or ranges or parameters or table is not None:
+        fixed = (runs, directions, likelihoods) if saved else (table is not None,)
+        if any((*scoring.values(), *fixed, ranges, parameters, scores, simulations, variables)):
             raise ResidlensError("These runs are already scored. Give only the options that choose and weigh them.")
-        made = _saved(files[0]) if saved else read_runs(runs, directions=directions)
+        made = (
+            _saved(files[0])
+            if saved
+            else read_runs(runs, likelihoods=options.names(likelihoods, []), directions=directions)
+        )
+        made = replace(made, log=logged_names(logged, list(made.parameters))) if logged else made
         made = made.with_model(parse.model(model, rain, pet)) if model else made
     elif scores or simulations or variables:
         if parameters is None:

@@ -7,7 +7,7 @@ import numpy as np
 from residlens.report.glue import distribution, likelihood
 from residlens.report.glue.panels import MOST_PANELS, sized
 from residlens.report.glue.plots import PLOTS
-from residlens.report.glue.runs import caveats, failures
+from residlens.report.glue.runs import caveats, failures, settings
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count, number, percent, series
 
@@ -30,7 +30,10 @@ def findings(ensemble: "Behavioural") -> list[str]:
     ]
     if ensemble.effective_size * (1 - ensemble.level) / 2 < _FEWEST_IN_A_TAIL:
         said[0] += " That is too few for steady bounds: make more runs, or relax the likelihood."
-    if ensemble.bounds is not None and (blank := int(ensemble.bounds["median"].isna().sum())):
+    said += likelihood.caveats(ensemble._likelihood)
+    if ensemble.bounds is not None and (
+        blank := int(ensemble.bounds["median"].iloc[ensemble._series()[0].order].isna().sum())
+    ):
         said.append(f"There are no bounds on {count(blank, 'row')}, where a behavioural run has no value.")
     if ensemble.structures is not None:
         shares = [f"{name} holds {percent(weight)}" for name, weight in ensemble.structures["weight"].items()]
@@ -69,7 +72,7 @@ def _sensitive(ensemble: "Behavioural") -> str:
 
 
 def page(ensemble: "Behavioural") -> Page:
-    """The bounds, the dotty plots, the sensitivities and any single variables."""
+    """The bounds, the dotty plots, the sensitivities and the single variables or else the leading parameter."""
     runs = ensemble.runs
     curves = "Behavioural runs against the others. The further apart, the more the parameter matters on its own."
     sensitivity: list[Figure | Table] = [
@@ -84,8 +87,8 @@ def page(ensemble: "Behavioural") -> Page:
         *([] if ensemble.structures is None else [Section("Model structures", [Table(ensemble.structures)])]),
         *failures(runs),
     ]
-    settings = runs.settings | {"likelihood": ensemble.likelihood, "level": ensemble.level}
-    return Page("GLUE analysis", count(len(ensemble), "behavioural run"), findings(ensemble), sections, settings)
+    used = settings(runs) | {"likelihood": ensemble.likelihood, "level": ensemble.level}
+    return Page("GLUE analysis", count(len(ensemble), "behavioural run"), findings(ensemble), sections, used)
 
 
 def _bounds(ensemble: "Behavioural") -> list[Section]:
@@ -113,6 +116,7 @@ def _bounds(ensemble: "Behavioural") -> list[Section]:
 
 def _variables(ensemble: "Behavioural") -> list[Section]:
     if (variables := ensemble.runs.variables) is None:
-        return []
+        leading = ensemble.sensitivity.dropna(subset="median").index[0]
+        return [Section("Weighted distribution", [distribution.figure(ensemble.distribution(leading))])]
     names = [name for name in variables if np.isfinite(variables[name].loc[ensemble.weights.index]).any()]
     return [Section("Variables", [distribution.figure(ensemble.distribution(name)) for name in names[:MOST_PANELS]])]

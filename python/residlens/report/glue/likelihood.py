@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from residlens.report.glue.panels import dots, grid, parameter_axis, shown
+from residlens.report.glue.runs import settings
 from residlens.report.page import Figure, Page, Section
 from residlens.report.style import Plot, label, panels
 from residlens.report.words import count, number
@@ -19,8 +20,28 @@ def findings(likelihood: "Likelihood") -> list[str]:
     """How many runs keep a likelihood."""
     return [
         f"Under {likelihood.name}, {int((likelihood.values > 0).sum()):,} of {count(len(likelihood.values), 'run')} "
-        f"have a likelihood above zero. The effective sample size is {number(likelihood.effective_size)}."
+        f"have a likelihood above zero. The effective sample size is {number(likelihood.effective_size)}.",
+        *caveats(likelihood),
     ]
+
+
+def caveats(likelihood: "Likelihood") -> list[str]:
+    """What a reader could miss about the scores behind a likelihood."""
+    runs, said = likelihood._runs, []
+    kept = likelihood.values[likelihood.values > 0]
+    for name in likelihood.measures:
+        scores, way = runs.scores[name], runs.directions[name]
+        merit = scores.loc[kept.index].dropna() * (-1 if way == "lower" else 1)
+        if name in runs.assumed:
+            taken = "a log likelihood" if way == "log" else f"better when {way}"
+            said.append(f"{name} is taken to be {taken}. If it is not, give its direction.")
+        elif len(likelihood.before) == 1 and len(merit) and kept.loc[merit.idxmax()] < kept.loc[merit.idxmin()]:
+            said.append(f"The run with the best {name} weighs less than that with the worst. Check the transform.")
+        if blank := int(scores.isna().sum()) - runs.failed:
+            said.append(f"{name} is undefined for {count(blank, 'run')} that did not fail, and gives them no weight.")
+        if name in ("nse", "nse_var", "nae") and len(merit) and merit.max() <= 0:
+            said.append(f"By {name}, no run is better than the mean of the observations.")
+    return said
 
 
 def _before_and_after(likelihood: "Likelihood", ax: "Axes", parameters: Any = None, origins: bool = False) -> None:
@@ -30,7 +51,7 @@ def _before_and_after(likelihood: "Likelihood", ax: "Axes", parameters: Any = No
     for row, values in enumerate(rows):
         across, is_last = axes[row * len(names) : (row + 1) * len(names)], row == len(rows) - 1
         dots(across, runs, names, values, (likelihood.values > 0).to_numpy())
-        across[0].set_ylabel(label(likelihood.name if is_last else values.name, most=24 if len(rows) > 2 else 34))
+        across[0].set_ylabel(label("Likelihood" if is_last else values.name, most=24 if len(rows) > 2 else 34))
     for panel, name in zip(axes[-len(names) :], names, strict=True):
         parameter_axis(panel, runs, name)
 
@@ -56,4 +77,4 @@ def figures(likelihood: "Likelihood", origins: bool = False) -> list[Figure]:
 def page(likelihood: "Likelihood") -> Page:
     """The dotty plots."""
     sections = [Section("Before and after", figures(likelihood))]
-    return Page("GLUE likelihood", likelihood.name, findings(likelihood), sections, likelihood._runs.settings)
+    return Page("GLUE likelihood", likelihood.name, findings(likelihood), sections, settings(likelihood._runs))

@@ -30,7 +30,10 @@ def _hydrograph(
         sites = list(rows["site"].cat.categories)
         site = sites[-1] if site is None else one_of("site", label_text(site), sites)
         rows, name = rows[rows["site"] == site], f"{name} at {site}"
-    rows = rows.set_index("time").loc[start:end]
+    try:
+        rows = rows.set_index("time").loc[start:end]
+    except (TypeError, ValueError):
+        rows = rows.iloc[:0]
     if rows.empty:
         raise ResidlensError(f"No row lies from {start} to {end}. The table starts at {bounds['time'].min()}.")
     _band(ax, rows, " to ".join(distribution.tails(ensemble.level)) + " bounds")

@@ -32,8 +32,17 @@ def caveats(runs: "Runs") -> list[str]:
     if runs._record is not None:
         if warming := int((runs._record.rows["period"] == "warm-up").sum()):
             said.append(f"The warm-up, which is not scored, takes {count(warming, 'row')}.")
+        if "site" in runs._record.rows and (sites := runs._record.rows["site"].nunique()) > 1:
+            said.append(f"The {sites:,} sites are scored as one series, so differences between them count as skill.")
         said += runs._record.notes
     return said
+
+
+def settings(runs: "Runs") -> dict[str, Any]:
+    """How the runs were made, and when each period starts and ends."""
+    spans = {} if runs._record is None else dict(list(runs._record.rows.groupby("period", observed=True)["time"]))
+    periods = {name: f"{times.min()} to {times.max()}".replace(" 00:00:00", "") for name, times in spans.items()}
+    return runs.settings | ({"log": runs.log} if runs.log else {}) | periods
 
 
 def failures(runs: "Runs") -> list[Section]:
@@ -55,4 +64,4 @@ def page(runs: "Runs") -> Page:
     plot = sized(PLOTS["dotty"], runs)
     figures = [Figure(runs, plot, f"{name} against each parameter.", {"measure": name}) for name in runs.scores]
     sections = [Section("Dotty plots", figures), *failures(runs)]
-    return Page("GLUE runs", count(len(runs), "parameter set"), findings(runs), sections, runs.settings)
+    return Page("GLUE runs", count(len(runs), "parameter set"), findings(runs), sections, settings(runs))

@@ -46,9 +46,10 @@ PLOTS = {"ways": Plot(_ways, (6, 3.6))} | {kind: _of_clustering(plot) for kind, 
 
 def page(result: "Ways") -> Page:
     """The ways, and the clustering that they came from."""
+    which = "differ most among the ways" if len(result.ways) > 1 else "trade off most"
     blocks: list[Figure | Table] = [
-        Figure(result, PLOTS["ways"], "The behavioural sets, on the two parameters that differ most among the ways."),
-        Table(result.ways, "Each way's share of the runs and of the weight."),
+        Figure(result, PLOTS["ways"], f"The behavioural sets, on the two parameters that {which}."),
+        Table(result.ways, "Each way's runs, its share of the weight, and its likeliest run."),
         Table(result.centres, "Each way's weighted median parameters."),
         Figure(result, PLOTS["clusters"], "Clusters of the standardised sets. They count as ways only across a gap."),
     ]
