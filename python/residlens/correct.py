@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from residlens.correction.committee import fit_committees
-from residlens.correction.corrector import assemble, cross_predict
+from residlens.correction.corrector import train
 from residlens.correction.design import learn_design
 from residlens.correction.places import site_places
 from residlens.correction.recipe import recipe_from
@@ -57,18 +55,14 @@ def correct(
     design = learn_design(run, record, recipe)
     sample = Sample.of(design, record, rows, run.residual[rows])
 
-    with connect(scheduler) as workers:
-        (first,) = fit_committees(sample, [split.train], recipe, workers)
-        recipe = recipe.settled(first.found)
-        held = cross_predict(sample, split, first, recipe, workers)
-        (last,) = fit_committees(sample, [np.arange(len(rows))], recipe, workers)
-
     # The trial's corrector owes nothing to the later period's observations. The final one uses them all.
     earlier, later = rows[split.train], rows[split.test]
-    on_trial = assemble(first, held[split.train], run.observed[earlier], recipe)
+    with connect(scheduler) as workers:
+        on_trial = train(sample[split.train], run.observed[earlier], recipe, workers)
+        recipe = recipe.settled(on_trial.committee.found)
+        final = train(sample, run.observed[run.paired], recipe, workers)
     beyond = design.ranged(record, earlier).strangeness(record, later)[1]
-    trial = try_out(on_trial, held[split.test], run, later, beyond, recipe.seed)
-    final = assemble(last, held, run.observed[run.paired], recipe)
+    trial = try_out(on_trial, sample[split.test], run, later, beyond, recipe.seed)
 
     factors = [[getattr(one.blend, name) for name in _FACTORS] for one in (on_trial, final)]
     unused = len(run.paired) - len(rows)

@@ -18,11 +18,12 @@ from residlens.correction.sample import Sample
 from residlens.learners.forms import row_products
 from residlens.storage.stored import Stored
 
-_CONTENDER = 2.0  # times the least squared error
+_CONTENDER = 2.0  # times the least RMSE
 _SLOPE_RAMP = (1.0, 2.5)  # standard errors
 _CHANGE_RAMP = (2.0, 3.5)
+_SHORT_RAMP = (100.0, 300.0)  # times
 _RECORD_RAMP = (0.85, 1.25)
-_WHITE_RAMP = (0.3, 0.45)  # the correlation from step to step
+_WHITE_RAMP = (0.5, 0.6)  # the correlation from step to step
 _PLAIN_RAMP = (6.0, 10.0)  # standard errors
 _ENOUGH_INDEPENDENT, _ENOUGH_TIMES = 35, 400
 _EXACT = 0.02  # of the residual's size
@@ -35,9 +36,6 @@ class HeldOut:
     sample: Sample
     predicted: np.ndarray
     period: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> "HeldOut":
-        return HeldOut(self.sample[rows], self.predicted[rows], self.period[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,29 +75,26 @@ def choose_blend(held: HeldOut, shrink: bool) -> Blend:
     carry = _persistence(errors, after, times)
     changes = [values[after] - carry * values[after - 1] for values in (blended, residual)]
     change, change_doubt = _slope(changes[0], changes[1], tick[after])
-    evidence = _ramp(slope / doubt, _SLOPE_RAMP) * _ramp(change / change_doubt, _CHANGE_RAMP)
+    # In a short record one odd period can pass for a pattern, so more is asked of it.
+    signal = change / change_doubt
+    evidence = _ramp(slope / doubt, _SLOPE_RAMP) * _ramp(signal / (2 - _ramp(times, _SHORT_RAMP)), _CHANGE_RAMP)
     # A learner's own misfit is slow too, so the noise is at most as persistent as what the best one leaves.
     least = min(carry, *(_persistence(residual - one, after, times) for one in (0, *each.T)))
-    return Blend(weights, used, evidence, _length(times, least, change / change_doubt))
+    return Blend(weights, used, evidence, _length(times, least, signal))
 
 
 def _length(times: int, persistence: float, signal: float) -> float:
     """A record is long enough if it has many times, or many independent errors, or a plain signal over white noise."""
     independent = times * (1 - persistence) / (1 + persistence)
     long = _ramp(independent / _ENOUGH_INDEPENDENT + times / _ENOUGH_TIMES, _RECORD_RAMP)
-    return max(long, (1 - _ramp(persistence, _WHITE_RAMP)) * _ramp(signal, _PLAIN_RAMP))
+    return max(long, (1 - _ramp(persistence + 1 / np.sqrt(times), _WHITE_RAMP)) * _ramp(signal, _PLAIN_RAMP))
 
 
 def _weights(each: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """Half way between the best weights, which are noisy, and equal weights for the learners that come close."""
-    from scipy.optimize import nnls
-
-    errors = (each - residual[:, None]) / np.sqrt(len(residual))
-    losses = (errors**2).sum(axis=0)
-    close = losses <= _CONTENDER * losses.min()
-    # Minimising |errors w|^2 + (sum(w) - 1)^2 gives a multiple of the best weights that sum to one.
-    best = nnls(np.vstack([errors, np.ones(len(losses))]), np.append(np.zeros(len(errors)), 1))[0]
-    return (best / best.sum() + close / close.sum()) / 2
+    """In inverse proportion to RMSE, among the learners near the best. Fitted weights did worse on later periods."""
+    rmse = np.maximum(np.sqrt(np.mean((each - residual[:, None]) ** 2, axis=0)), 1e-12)
+    merit = (rmse <= _CONTENDER * rmse.min()) / rmse
+    return merit / merit.sum()
 
 
 def _slope(predicted: np.ndarray, residual: np.ndarray, tick: np.ndarray) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from residlens.correction.recipe import QUICK, Recipe
 from residlens.correction.sample import Sample
 from residlens.correction.sites import site_means, stand_ins, with_site
-from residlens.dispatch import LOCAL, Workers
+from residlens.dispatch import LOCAL, Workers, one_core_each
 from residlens.learners import catalogue
 from residlens.learners.forms import ZScores, form_of
 from residlens.progress import progress
@@ -58,7 +58,7 @@ def fit_committees(
     # A user's estimator may call R, and a search has threads of its own.
     threads = all(name in QUICK or "settings" in (given or {}) for name, given in recipe.learners.items())
     fits = (LOCAL if recipe.own else workers).map(_fit, (sample, recipe), jobs, threads=threads)
-    with progress("Fitting the learners", len(jobs)) as advance:
+    with progress("Fitting the learners", len(jobs)) as advance, one_core_each():
         for rows in parts:
             forms, found = {}, {}
             for name in recipe.learners:

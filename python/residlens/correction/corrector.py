@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from residlens.correction.blend import Blend, HeldOut, choose_blend
 from residlens.correction.committee import Committee, fit_committees
-from residlens.correction.intervals import Intervals, calibrate, student
+from residlens.correction.intervals import Intervals, calibrate
 from residlens.correction.recipe import Recipe
 from residlens.correction.sample import Sample
 from residlens.dispatch import Workers
-from residlens.learners.folds import Fold
 from residlens.storage.stored import Stored
 
 
@@ -34,8 +34,9 @@ class Corrector(Stored):
         half = self.intervals.half_width(X, site, correction, level)
         unseen = ~np.isin(site, self.committee.known)
         if unseen.any():
-            between = student(level, len(self.committee.known)) * self._between_sites(X[unseen], correction[unseen])
-            half[unseen] = np.hypot(half[unseen], between)
+            sites = len(self.committee.known)
+            reach = stdtrit(max(sites - 1, 2), (1 + level) / 2) * np.sqrt(1 + 1 / sites)
+            half[unseen] = np.hypot(half[unseen], reach * self._between_sites(X[unseen], correction[unseen]))
         return half * (1 + beyond)
 
     def bounds(self, simulated: np.ndarray, correction: np.ndarray, half: np.ndarray) -> dict[str, np.ndarray]:
@@ -53,19 +54,19 @@ class Corrector(Stored):
         return np.maximum(here, committee.offsets[committee.known].std(ddof=1) * committee.target.scale)
 
 
-def cross_predict(sample: Sample, split: Fold, first: Committee, recipe: Recipe, workers: Workers) -> HeldOut:
-    """Predict each block of the earlier period from the others, and the later period by ``first``."""
-    blocks = [Fold(split.train[fold.train], split.train[fold.test]) for fold in sample[split.train].folds()]
-    predicted, period = np.empty((len(sample.X), len(recipe.learners))), np.full(len(sample.X), len(blocks))
-    predicted[split.test] = first.predict(sample.X[split.test], sample.site[split.test])
-    for number, committee in enumerate(fit_committees(sample, [block.train for block in blocks], recipe, workers)):
-        rows = blocks[number].test
-        predicted[rows], period[rows] = committee.predict(sample.X[rows], sample.site[rows]), number
-    return HeldOut(sample, predicted, period)
-
-
-def assemble(committee: Committee, held: HeldOut, observed: np.ndarray, recipe: Recipe) -> Corrector:
-    """Blend, shrink and calibrate ``committee`` on held-out predictions."""
+def train(sample: Sample, observed: np.ndarray, recipe: Recipe, workers: Workers) -> Corrector:
+    """Fit the learners to ``sample``. Then blend, shrink and calibrate them on each period in turn."""
+    (committee,) = fit_committees(sample, [np.arange(len(sample.X))], recipe, workers)
+    held = _cross_predict(sample, recipe.settled(committee.found), workers)
     blend = choose_blend(held, recipe.shrink)
     intervals = calibrate(held, blend.apply(held.predicted), recipe.seed)
     return Corrector(committee, blend, intervals, 0.0 if observed.min() >= 0 else -np.inf)
+
+
+def _cross_predict(sample: Sample, recipe: Recipe, workers: Workers) -> HeldOut:
+    folds = sample.folds()
+    predicted, period = np.empty((len(sample.X), len(recipe.learners))), np.empty(len(sample.X), int)
+    for number, committee in enumerate(fit_committees(sample, [fold.train for fold in folds], recipe, workers)):
+        rows = folds[number].test
+        predicted[rows], period[rows] = committee.predict(sample.X[rows], sample.site[rows]), number
+    return HeldOut(sample, predicted, period)

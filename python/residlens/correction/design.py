@@ -16,6 +16,7 @@ from residlens.table.contract import Run
 from residlens.table.times import YEAR
 
 _LONGEST_UNDATED = 1024  # steps
+_STRONG = 0.6
 _FARTHEST = 1e6  # standard deviations; float32 must not overflow
 _CLOCK_CHANGE = 0.05  # of a step: a day of 23 hours is still a day
 
@@ -30,6 +31,7 @@ class Design(Stored):
     high: np.ndarray
     levels: list[int]  # how many categories; 0 for a number
     static: np.ndarray  # fixed at each site
+    follows: np.ndarray  # the correlation with the simulation, where it is strong; otherwise 0
     step: float
     half_lives: list[float]
     windows: list[int]
@@ -73,36 +75,43 @@ class Design(Stored):
     def _columns(self, record: Record, rows: np.ndarray) -> Iterator[np.ndarray]:
         known = self._known_rows(record, rows)
         elapsed = np.where(np.diff(record.site, prepend=-1), np.inf, np.diff(record.tick, prepend=0) / self.step)
+        simulated = (record.values[rows, 0] - self.centre[0]) / self.scale[0]
         for place, values in enumerate(record.values.T):
             if place and not self.high[place] > self.low[place]:
                 continue
             # The simulation is the forecast that is being corrected, so it is known at any lead.
             taken = rows if place == 0 or self.static[place] else known
-            for series in self._series(place, values, record, elapsed):
-                yield np.where(taken >= 0, series[taken], np.nan)
+            for series, contrasted in self._series(place, values, record, elapsed):
+                yield (column := np.where(taken >= 0, series[taken], np.nan))
+                # Models relax towards such drivers, and often at the wrong rate. Trees cannot form the difference.
+                if contrasted and self.follows[place]:
+                    yield simulated - self.follows[place] * column
         for cycle in self.cycles:
             yield from sine_cosine(pd.DatetimeIndex(record.clock[rows]), cycle).T
 
-    def _series(self, place: int, values: np.ndarray, record: Record, elapsed: np.ndarray) -> Iterator[np.ndarray]:
+    def _series(
+        self, place: int, values: np.ndarray, record: Record, elapsed: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, bool]]:
+        """One column's inputs for every row of the record, each with whether to contrast it with the simulation."""
         if self.levels[place]:
-            yield from (values == code for code in range(self.levels[place]))
+            yield from ((values == code, False) for code in range(self.levels[place]))
             return
         centre, scale = self.centre[place], self.scale[place]
         scores = (values - centre) / scale
         now = np.where(np.isnan(scores), faded_mean(scores, elapsed, 1.0), scores)
-        yield now
+        yield now, bool(self.half_lives)
         if self.static[place]:
             return
         for rank, life in enumerate(self.half_lives):
-            yield (mean := faded_mean(scores, elapsed, life))
-            # Whether it is rising or falling, which trees cannot work out from two levels.
+            yield (mean := faded_mean(scores, elapsed, life)), rank == 1
+            # Whether it is rising or falling.
             if rank == 1 or (place == 0 and rank < 3):
-                yield now - mean
+                yield now - mean, False
         history = History(record.tick, record.site, self.step)
         for steps in self.windows:
             for statistic in self.statistics:
                 usual = centre * (steps if statistic == "sum" else 1)
-                yield (history.window(values, steps, statistic) - usual) / scale
+                yield (history.window(values, steps, statistic) - usual) / scale, False
 
 
 def learn_design(run: Run, record: Record, recipe: Recipe) -> Design:
@@ -111,6 +120,7 @@ def learn_design(run: Run, record: Record, recipe: Recipe) -> Design:
     values = pd.DataFrame(record.values[rows])
     longest = YEAR / step if run.roles.dated else _LONGEST_UNDATED
     spread = values.std(ddof=0).to_numpy()
+    alike = values.corr()[0].to_numpy()
     by_site = values.groupby(record.site[rows])
     return Design(
         centre=values.mean().to_numpy(),
@@ -119,6 +129,7 @@ def learn_design(run: Run, record: Record, recipe: Recipe) -> Design:
         high=values.max().to_numpy(),
         levels=[len(run.roles.levels.get(name, ())) for name in record.names],
         static=~(by_site.max() > by_site.min()).any().to_numpy(),
+        follows=np.where((np.abs(alike) > _STRONG) & (np.arange(len(alike)) > 0), alike, 0),
         step=step,
         half_lives=half_lives(np.ptp(run.tick[rows]) / step, longest) if recipe.memory is None else recipe.memory,
         windows=recipe.windows,

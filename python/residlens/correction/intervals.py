@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from residlens import trees
 from residlens.bootstrap import correlation_time, mean_by_time
@@ -51,15 +51,9 @@ class Intervals(Stored):
         if rank > len(self.scores):
             return np.full(len(X), np.inf)
         # The rank allows for few scores. This allows for their being worth fewer still, as Student's t would.
-        memory = student(level, self.independent) / student(level, len(self.scores))
+        memory = stdtrit(self.independent, (1 + level) / 2) / stdtrit(len(self.scores), (1 + level) / 2)
         size = np.ones(len(X)) if self.size is None else self.size.predict(X, site, correction / self.unit)
         return self.scores[rank - 1] * memory * size**self.power
-
-
-def student(level: float, values: float) -> float:
-    """How many standard deviations reach a new normal value, when mean and spread come from so many ``values``."""
-    tail = (1 + level) / 2
-    return float(stdtrit(values - 1, tail) * np.sqrt(1 + 1 / values) if values >= 2 else 2 * ndtri(tail))
 
 
 def calibrate(held: HeldOut, correction: np.ndarray, seed: int) -> Intervals:
@@ -67,7 +61,8 @@ def calibrate(held: HeldOut, correction: np.ndarray, seed: int) -> Intervals:
     sample, errors = held.sample, held.sample.residual - correction
     unit = float(np.abs(errors).mean())
     moment = np.unique(sample.tick, return_inverse=True)[1]
-    independent = max((moment.max() + 1) / correlation_time(mean_by_time(errors, moment)), 3)
+    # The spread of a slow series is known about twice as well as its mean.
+    independent = min(2 * (moment.max() + 1) / correlation_time(mean_by_time(errors, moment)), len(errors))
     if len(errors) < _FEWEST_TO_MODEL or unit <= 1e-9 * np.abs(sample.residual).mean():
         return Intervals(np.sort(np.abs(errors)), independent)
     sizes, correction = np.maximum(np.abs(errors) / unit, _SMALLEST), correction / unit

@@ -10,7 +10,7 @@ from residlens.features.history import MOST_LAGS
 from residlens.learners import catalogue
 from residlens.storage.stored import Stored
 
-QUICK = ("ridge", "extra_trees", "quick_xgboost")
+QUICK = ("ridge", "boosted_ridge", "extra_trees", "quick_xgboost")
 STATISTICS = ("sum", "mean", "min", "max")
 _MOST_SCALES = 12
 _USUAL = {"learner": QUICK, "memory": None, "windows": (), "lead": 0, "shrink": True}

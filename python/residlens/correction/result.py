@@ -21,6 +21,7 @@ from residlens.learners.forms import Unstored
 from residlens.result import Result
 from residlens.storage.atomic import PathLike
 from residlens.storage.stored import Stored
+from residlens.table.columns import as_frame, matching
 from residlens.table.contract import Roles, conform
 
 RESAMPLES = 20
@@ -121,6 +122,7 @@ class Correction(Result):
         return super().summary() | {name: getattr(self, name) for name in (*shown, "notes")}
 
 
-def _unobserved(table: Any, roles: Roles) -> Any:
+def _unobserved(table: Any, roles: Roles) -> pd.DataFrame:
     """Drop the observations, so that not even a fault in them can matter."""
-    return table.drop(columns=roles.observed, errors="ignore") if isinstance(table, pd.DataFrame) else table
+    table = as_frame(table)
+    return table.drop(columns=matching(table.columns, roles.observed))

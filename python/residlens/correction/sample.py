@@ -13,7 +13,7 @@ from residlens.table.contract import Run
 FEWEST_TIMES = 12
 MOST_ROWS = 100_000
 _FEWEST_EARLIER = 8
-_FOLDS = 4
+_FOLDS = 5
 _GAP = 0.02  # of the record's length
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from residlens import metrics
 from residlens.bootstrap import block_counts, block_length
-from residlens.correction.blend import HeldOut
 from residlens.correction.corrector import Corrector
+from residlens.correction.sample import Sample
 from residlens.table.contract import Run
 
 LEVEL = 0.9
@@ -28,19 +28,19 @@ class Trial:
     ratio_interval: list[float]
 
 
-def try_out(corrector: Corrector, held: HeldOut, run: Run, rows: np.ndarray, beyond: np.ndarray, seed: int) -> Trial:
-    """Score ``corrector`` on ``held``, which is the sorted ``rows`` of ``run``."""
-    observed, simulated, sample = run.observed[rows], run.simulated[rows], held.sample
-    correction = corrector.blend.apply(held.predicted)
+def try_out(corrector: Corrector, sample: Sample, run: Run, rows: np.ndarray, beyond: np.ndarray, seed: int) -> Trial:
+    """Score ``corrector`` on ``sample``, which is the sorted ``rows`` of ``run``."""
+    observed, simulated, committee = run.observed[rows], run.simulated[rows], corrector.committee
+    predicted = committee.predict(sample.X, sample.site)
+    correction = corrector.blend.apply(predicted)
     halves = {level: corrector.half_width(sample.X, sample.site, correction, beyond, level) for level in _LEVELS}
     bounds = {level: corrector.bounds(simulated, correction, half) for level, half in halves.items()}
     inside = {level: (ends["lower"] <= observed) & (observed <= ends["upper"]) for level, ends in bounds.items()}
     widths = [np.mean(ends["upper"] - ends["lower"]) for ends in bounds.values()]
     coverage = pd.DataFrame({"coverage": pd.DataFrame(inside).mean(), "mean_width": widths}).rename_axis("level")
 
-    committee = corrector.committee
     residuals = {"bias removal": committee.target.undo(committee.offsets[sample.site])}
-    residuals |= dict(zip(committee.forms, held.predicted.T, strict=True))
+    residuals |= dict(zip(committee.forms, predicted.T, strict=True))
     methods = {name: np.maximum(simulated - values, corrector.floor) for name, values in residuals.items()}
     methods = {"uncorrected": simulated, **methods, "corrected": bounds[LEVEL]["corrected"]}
 

@@ -11,6 +11,7 @@ _HOMES = {
     "BayesianMLPClassifier": "mlp",
     "RelevanceVectorMachine": "rvm",
     "BlockedRidge": "ridge",
+    "BoostedRidge": "ridge",
 }
 
 __all__ = list(_HOMES)

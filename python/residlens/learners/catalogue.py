@@ -9,7 +9,7 @@ import numpy as np
 from residlens.errors import ResidlensError, one_of
 from residlens.learners.folds import Fold
 
-_EXTRA_TREES = {"n_estimators": 48, "max_features": 0.5, "min_samples_leaf": 3, "min_weight_fraction_leaf": 5e-4}
+_EXTRA_TREES = {"n_estimators": 32, "max_features": 0.4, "min_samples_leaf": 3, "min_weight_fraction_leaf": 5e-4}
 _QUICK_XGBOOST = {
     "n_estimators": 100,
     "learning_rate": 0.08,
@@ -29,6 +29,7 @@ LEARNERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "mlp": ("residlens.learners.mlp", "BayesianMLPRegressor", {}),
     "rvm": ("residlens.learners.rvm", "RelevanceVectorMachine", {}),
     "ridge": ("residlens.learners.ridge", "BlockedRidge", {}),
+    "boosted_ridge": ("residlens.learners.ridge", "BoostedRidge", {}),
     "extra_trees": ("sklearn.ensemble", "ExtraTreesRegressor", _EXTRA_TREES),
     "quick_xgboost": ("xgboost", "XGBRegressor", _QUICK_XGBOOST),
 }

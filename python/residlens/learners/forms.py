@@ -49,6 +49,16 @@ class LinearForm(Stored):
 
 
 @dataclass(frozen=True, eq=False)
+class SumForm(Stored):
+    """Forms whose predictions add up."""
+
+    parts: list[Any]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.sum([part.predict(X) for part in self.parts], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
 class InBatches(Stored):
     """A posterior on z-scores, asked a few rows at a time so that its kernel matrix or Jacobian stays small."""
 
@@ -84,7 +94,7 @@ class Unstored:
 
 def form_of(estimator: Any) -> Any:
     """What predicts for a fitted estimator: its stored form where there is one."""
-    from sklearn.linear_model import LinearRegression
+    from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 
     from residlens import trees
 
@@ -92,6 +102,6 @@ def form_of(estimator: Any) -> Any:
         return estimator.form_
     if trees.supports(estimator):
         return trees.from_model(estimator)
-    if getattr(type(estimator).predict, "__module__", "") == LinearRegression.predict.__module__:
+    if getattr(type(estimator), "predict", None) in (LinearRegression.predict, Ridge.predict, ElasticNet.predict):
         return LinearForm(np.ravel(estimator.coef_).astype(float), float(np.ravel(estimator.intercept_)[0]))
     return Unstored(estimator)

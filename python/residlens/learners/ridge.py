@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from residlens.learners import catalogue
 from residlens.learners.folds import Fold, blocked_folds
-from residlens.learners.forms import LinearForm, ZScores
+from residlens.learners.forms import LinearForm, SumForm, ZScores, form_of
 
 _PENALTIES = np.geomspace(100, 1e-4, 13)
 
@@ -37,6 +38,24 @@ class BlockedRidge(RegressorMixin, BaseEstimator):
         self.coef_ = weights[:, 0] / inputs.scale
         self.intercept_ = float(intercepts[0] - self.coef_ @ inputs.centre)
         self.form_ = LinearForm(self.coef_, self.intercept_)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.form_.predict(validate_data(self, X, dtype=float, reset=False))
+
+
+class BoostedRidge(RegressorMixin, BaseEstimator):
+    """Ridge regression, then boosted trees on what it leaves. It follows a trend, and also bends."""
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, folds: Sequence[Fold] | None = None) -> "BoostedRidge":
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
+        line = BlockedRidge().fit(X, y, folds)
+        bends = catalogue.resolve("quick_xgboost", self.random_state).fit(X, y - line.predict(X))
+        self.form_ = SumForm([line.form_, form_of(bends)])
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -124,8 +124,9 @@ class _Search:
 
     @property
     def merit(self) -> float:
-        """The evidence, less the cost of having picked each vector from all the candidates."""
-        return self.evidence - (len(self.used) - 1) * np.log(len(self.alpha)) / 2
+        """The evidence, less a cost for each vector: among so many candidates, some fit any noise by chance."""
+        vectors = len(self.used) - 1
+        return self.evidence - (vectors + 2 * bool(vectors)) * np.log(len(self.alpha)) / 2
 
 
 class RelevanceVectorMachine(BayesianRegressor):

@@ -20,7 +20,7 @@ def test_a_map_needs_coordinates(fitted):
 
 def test_refits_scatter_around_each_learners_score(fitted_network):
     refits = fitted_network.bootstrap(4)
-    assert refits.shape == (4, 3)
+    assert refits.shape == (4, 4)
     assert (refits.std() > 0).all()
     np.testing.assert_allclose(refits.median(), fitted_network.scores.loc[refits.columns, "rmse"], rtol=0.35)
 

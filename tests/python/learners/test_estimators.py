@@ -18,6 +18,7 @@ SMALL = [
     L.BayesianMLPClassifier(hidden=3, cycles=2),
     L.RelevanceVectorMachine(width=3.0),
     L.BlockedRidge(),
+    L.BoostedRidge(),
 ]
 
 
@@ -32,7 +33,9 @@ def test_scikit_learns_checks_pass(estimator):
     check_estimator(estimator, on_skip=None)
 
 
-@pytest.mark.parametrize("learner", ["gp", "mlp", "rvm", "ridge", "extra_trees", "quick_xgboost", Ridge()], ids=str)
+@pytest.mark.parametrize(
+    "learner", ["gp", "mlp", "rvm", "ridge", "boosted_ridge", "extra_trees", "quick_xgboost", Ridge()], ids=str
+)
 def test_a_saved_form_predicts_as_its_estimator_does(learner, tmp_path):
     X, y = bent()
     fitted = catalogue.resolve(learner, 0).fit(X, y)

@@ -9,7 +9,7 @@ from residlens.cli.inputs import Files, read_files
 from residlens.cli.outputs import check_folder, write_folder
 from residlens.errors import fraction
 
-_LEARNERS = "forest, gp, mlp, rvm, xgboost or ridge; give several to compare and blend.  [default: three quick ones]"
+_LEARNERS = "forest, gp, mlp, rvm, xgboost or ridge; give several to compare and blend.  [default: four quick ones]"
 Steps = list[int] | None
 
 

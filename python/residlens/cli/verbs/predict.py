@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from residlens.cli.inputs import Files, read_files
+from residlens.cli import options
+from residlens.cli.inputs import Files, read_files, read_in_chunks
+from residlens.cli.outputs import print_outcomes
 from residlens.errors import ResidlensError
 from residlens.report.words import count
 from residlens.storage.atomic import refuse_overwriting, replacing
@@ -25,13 +27,14 @@ def command(
     saved: Annotated[Path, Argument(help="A saved result, or the folder that holds result.rlens.")],
     files: Files,
     output: Annotated[
-        Path, Option("--output", "-o", metavar="PATH", help="A .csv file, or a folder for predictions.csv.")
+        Path, Option("--output", "-o", metavar="PATH", help="A .csv or .parquet file, or a folder.")
     ] = Path("predictions.csv"),
     level: Annotated[float | None, Option(help="The level of a corrector's intervals.  [default: 0.9]")] = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Apply a saved result to new rows."""
     saved = saved / "result.rlens" if saved.is_dir() else saved
-    output = output if output.suffix.lower() == ".csv" else output / "predictions.csv"
+    output = output if output.suffix.lower() in (".csv", ".parquet") else output / "predictions.csv"
     refuse_overwriting([saved, *files], [output])
 
     from residlens.cli.predictions import predicted_rows
@@ -44,6 +47,12 @@ def command(
         raise ResidlensError(f"{holds}, which does not predict. Give the result of correct, diagnose or regionalise.")
     if level is not None and "level" not in inspect.signature(result.predict).parameters:
         raise ResidlensError(f"{holds}, which has no intervals. Leave out --level.")
+    if hasattr(result, "predict_file"):
+        chunks = (chunk for file in files for chunk in read_in_chunks(file, **result.reading()))
+        print_outcomes(result.transfer.write(chunks, output, scheduler), output)
+        return
+    if scheduler is not None or output.suffix.lower() != ".csv":
+        raise ResidlensError(f"{holds}. Only a regionalisation takes --scheduler, or writes Parquet.")
     roles = getattr(result, "roles", None)
     # A table that was read for training has its times in a column of the default name, whatever the file called it.
     table = read_files(
