@@ -1,0 +1,148 @@
+"""Any value as a node of plain lists and vectors, and back. ``values.R`` is the other half."""
+
+import datetime as dt
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from residlens.errors import ResidlensError
+from residlens.r.columns import Node, column_from_r, column_to_r
+
+_DATES = "dates_in_r"  # in a table's attrs: the columns that were R's dates
+_LISTED_ATTRS = ("notes", "time_from", "envelope")
+
+
+def from_r(node: Node | None) -> Any:
+    """A vector of one is a scalar, a named vector or list is a dict, and so is an empty list."""
+    if node is None:
+        return None
+    match node["kind"]:
+        case "vector":
+            items = [None if item is pd.NA else item for item in pd.Series(column_from_r(node["column"])).tolist()]
+            return items[0] if len(items) == 1 and not node["names"] else _named(items, node["names"])
+        case "list":
+            return _named([from_r(item) for item in node["items"]], node["names"]) or {}
+        case "array":
+            values = column_from_r(node["column"])
+            values = np.array(values) if isinstance(values, np.ndarray) else values.to_numpy(float, na_value=np.nan)
+            return values.reshape(tuple(node["shape"]), order="F")
+        case "frame":
+            return _frame_from_r(node)
+        case "error":
+            raise ResidlensError(f"In R: {node['message']}")
+        case "interrupt":
+            raise KeyboardInterrupt
+    return _live_from_r(node)
+
+
+def _live_from_r(node: Node) -> Any:
+    from residlens.r import models, results, session
+
+    if node["kind"] == "function":
+        return session.RFunction(node["call"])
+    return models.described(from_r(node["description"])) if node["kind"] == "model" else results.restore(node)
+
+
+def _named(items: list[Any], names: list[str] | None) -> Any:
+    if not names or not any(names):
+        return items
+    if not all(names) or len(set(names)) < len(names):
+        raise ResidlensError(f"Give every element a name of its own, or name none. The names are {names}.")
+    return dict(zip(names, items, strict=True))
+
+
+def _frame_from_r(node: Node) -> pd.DataFrame:
+    attrs, names, columns = from_r(node["attrs"]), node["names"], node["columns"]
+    attrs |= {name: np.atleast_1d(attrs[name]).tolist() for name in _LISTED_ATTRS if name in attrs}
+    unzoned = np.atleast_1d(attrs.pop("unzoned", []))
+    arrays = [
+        column_from_r(column).tz_localize(None)
+        if name in unzoned and column.get("zone") == "UTC"
+        else column_from_r(column)
+        for name, column in zip(names, columns, strict=True)
+    ]
+    frame = pd.DataFrame(dict(enumerate(arrays)), index=pd.RangeIndex(node["rows"]), copy=False)
+    frame.columns = pd.Index(names)
+    if node["labels"] is not None:
+        labels = pd.Index(column_from_r(node["labels"]))
+        frame.index = labels.astype(np.int64) - 1 if labels.dtype.kind == "i" else labels
+    dates = [name for name, column in zip(names, columns, strict=True) if column["kind"] == "date"]
+    frame.attrs = attrs | ({_DATES: dates} if dates else {})
+    return frame
+
+
+def _refuse(value: Any) -> Node:
+    raise ResidlensError(f"A {type(value).__name__} cannot be given to R. Use numbers, text, lists or tables.")
+
+
+def to_r(value: Any, other: Callable[[Any], Node] = _refuse) -> Node:
+    """A Series is a vector, named by its labels, and a dict is a named list. ``other`` takes what is no plain data."""
+    if value is None:
+        return {"kind": "null"}
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if type(value) in (str, bool, float) and value == value:
+        return {"kind": "scalar", "value": value}
+    if isinstance(value, pd.DataFrame):
+        return _frame_to_r(value)
+    if isinstance(value, pd.Series):
+        labels = _row_labels(value.index)
+        return {"kind": "vector", "column": column_to_r(value), "names": None if labels is None else _texts(labels)}
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        flat = column_to_r(pd.Series(value.ravel("F")))
+        return {"kind": "array", "column": flat, "shape": np.array(value.shape, np.int32)}
+    if isinstance(value, Mapping):
+        return {"kind": "list", "items": [to_r(item, other) for item in value.values()], "names": _texts(value)}
+    if isinstance(value, list | tuple) and not _alike(value):
+        return listed(value, other)
+    if _is_scalar(value) or isinstance(value, list | tuple | range | np.ndarray | pd.Index):
+        return {"kind": "vector", "column": column_to_r(pd.Series([value] if _is_scalar(value) else value))}
+    return other(value)
+
+
+def listed(items: Any, other: Callable[[Any], Node] = _refuse) -> Node:
+    """An unnamed list, even of things that could be one vector."""
+    return {"kind": "list", "items": [to_r(item, other) for item in items]}
+
+
+def _is_scalar(value: Any) -> bool:
+    return value is pd.NA or isinstance(value, str | int | float | np.generic | dt.date | dt.timedelta)
+
+
+def _alike(items: Any) -> bool:
+    return all(map(_is_scalar, items)) and len({isinstance(item, str) for item in items}) < 2
+
+
+def _texts(labels: Any) -> list[str]:
+    return [" ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
+
+
+def _row_labels(index: pd.Index) -> pd.Index | None:
+    """Unnamed whole numbers count rows, from 0 in Python and from 1 in R. None stands for R's automatic names."""
+    if index.name is not None or index.dtype.kind not in "iu":
+        return index
+    return None if index.equals(pd.RangeIndex(len(index))) else index + 1
+
+
+def _frame_to_r(frame: pd.DataFrame) -> Node:
+    labels = _row_labels(frame.index)
+    if labels is not None and (labels.nlevels > 1 or labels.has_duplicates or labels.hasnans):
+        return _frame_to_r(frame.reset_index(allow_duplicates=True))  # R's row names are single and distinct.
+    if labels is not None and (labels.name is not None or labels.dtype.kind != "i" or abs(labels).max() >= 2**31):
+        labels = pd.Index(_texts(labels))
+    attrs = dict(frame.attrs)
+    dates = attrs.pop(_DATES, ())
+    clocks = {name for name, dtype in frame.dtypes.items() if isinstance(dtype, np.dtype) and dtype.kind == "M"}
+    if unzoned := sorted(_texts(clocks - set(dates))):
+        attrs["unzoned"] = unzoned
+    return {
+        "kind": "frame",
+        "names": _texts(frame.columns),
+        "columns": [column_to_r(column, date=name in clocks and name in dates) for name, column in frame.items()],
+        "rows": len(frame),
+        "labels": None if labels is None or not len(labels) else column_to_r(labels),
+        "attrs": to_r({name: part for name, part in attrs.items() if part}),
+    }
