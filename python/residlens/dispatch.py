@@ -1,22 +1,31 @@
 """Run independent tasks: in this process, or on a Dask cluster. Results never depend on which."""
 
+import io
 import os
+import pickle
 import sys
+import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import residlens
 from residlens.errors import ResidlensError
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 5
+_on_a_worker: ContextVar[bool] = ContextVar("on_a_worker", default=False)
 
 
 def cores() -> int:
     """The cores that this process may use. ``RESIDLENS_THREADS`` lowers the count."""
+    if _on_a_worker.get():  # Dask has given the other cores to other tasks.
+        return 1
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("RESIDLENS_THREADS", "")
     return min(usable, int(asked)) if asked.isdecimal() and int(asked) > 0 else usable
@@ -37,13 +46,10 @@ class Workers:
         call a user's function, which may be R's. Otherwise local tasks run in turn on the calling thread.
         """
         if self.client is not None:
-            # As a task's result, not scattered data, `shared` is made again if the worker that held it dies.
-            held = self.client.submit(_unbox, _Box(shared), pure=False)
-            width = 2 * max(sum(self.client.nthreads().values()), 1)
-            yield from _in_order((self.client.submit(task, held, item, pure=False) for item in items), width)
+            yield from _on_cluster(self.client, task, shared, items)
         elif threads and cores() > 1:
             with ThreadPoolExecutor(cores()) as pool:
-                yield from _in_order((pool.submit(task, shared, item) for item in items), 2 * cores())
+                yield from _in_order((pool.submit(task, shared, item) for item in items), lambda: 2 * cores())
         else:
             yield from (task(shared, item) for item in items)
 
@@ -62,6 +68,8 @@ def connect(scheduler: Any = None) -> Iterator[Workers]:
     except ImportError:
         raise ResidlensError("scheduler= needs Dask. Install it with: pip install 'dask[distributed]'") from None
     if isinstance(scheduler, Client):
+        if scheduler.status != "running":
+            raise ResidlensError(f"The Dask Client is {scheduler.status}. Open another, or leave out scheduler=.")
         yield Workers(scheduler)
         return
     if not isinstance(scheduler, str) or not scheduler.strip():
@@ -70,7 +78,7 @@ def connect(scheduler: Any = None) -> Iterator[Workers]:
         )
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise ResidlensError(
             f"No Dask scheduler answered at {scheduler!r} ({error}). Start one with `dask scheduler`."
         ) from None
@@ -78,29 +86,98 @@ def connect(scheduler: Any = None) -> Iterator[Workers]:
         yield Workers(client)
 
 
+def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]) -> Iterator[Any]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(function, *arguments, pure=False)
+
+    @lru_cache(maxsize=1)
+    def width(second: int) -> int:
+        """Asked again each second, since a queue's workers arrive one by one."""
+        if not (threads := sum(client.nthreads().values())):
+            warnings.warn("The Dask scheduler has no workers yet. The work waits for one.", stacklevel=1)
+        return 2 * max(threads, 1)
+
+    try:
+        # As a task's result, not scattered data, `shared` is made again if the worker that held it dies.
+        held = submit(_received, _packed((task, shared)), residlens.__version__)
+        futures = (submit(_run, held, _packed(item)) for item in items)
+        yield from _in_order(futures, lambda: width(int(time.monotonic())))
+    except KilledWorker:
+        raise ResidlensError(
+            "Several Dask workers died on the same task. Read their logs: it may need more memory than they have."
+        ) from None
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
+        raise ResidlensError(f"The Dask scheduler was lost, or cancelled the work ({error}). Run it again.") from None
+
+
+def _packed(value: Any) -> bytes:
+    """As bytes, a value is also hidden from Dask, which would walk through its tuples in search of tasks."""
+    import cloudpickle
+
+    class Packer(cloudpickle.Pickler):
+        def persistent_id(self, part: Any) -> None:
+            # These can be pickled, but would arrive without the session that they refer to.
+            if str(type(part).__module__).startswith(("rpy2.", "rpytools.")):
+                raise pickle.PicklingError("it holds an R object")
+
+    try:
+        Packer(packed := io.BytesIO()).dump(value)
+    except Exception as error:
+        raise ResidlensError(
+            f"The model, learner or measure cannot be sent to Dask workers ({error}). An R function, or one that holds "
+            "an open file or a lock, runs only in this process: leave out scheduler=."
+        ) from None
+    return packed.getvalue()
+
+
 @dataclass(eq=False)
-class _Box:
-    """Hides a value from Dask, which would otherwise walk through its tuples, lists and dicts."""
+class _Work:
+    """A task with what its items share. A worker keeps one, and whatever the task caches in it."""
 
-    value: Any
+    task: Callable[[Any, Any], Any]
+    shared: Any
+    packed: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another worker gets it as it was sent, without caches that a running task may be changing.
+        return _received, (self.packed, residlens.__version__)
 
 
-def _unbox(box: _Box) -> Any:
-    return box.value
+def _received(packed: bytes, version: str) -> _Work:
+    if version != residlens.__version__:
+        raise ResidlensError(f"A Dask worker has residlens {residlens.__version__}, not {version}. Install the same.")
+    task, shared = pickle.loads(packed)
+    return _Work(task, shared, packed)
 
 
-def _in_order(futures: Iterator[Any], width: int) -> Iterator[Any]:
+def _run(work: _Work, item: bytes) -> Any:
+    token = _on_a_worker.set(True)
+    try:
+        with one_core_each():
+            return work.task(work.shared, pickle.loads(item))
+    finally:
+        _on_a_worker.reset(token)
+
+
+def _in_order(futures: Iterator[Any], width: Callable[[], int]) -> Iterator[Any]:
     waiting: deque[Any] = deque()
     try:
         for future in futures:
             waiting.append(future)
-            if len(waiting) >= width:
+            if len(waiting) >= width():
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
         for future in waiting:
-            future.cancel()
+            with suppress(OSError, RuntimeError):  # The scheduler may be gone.
+                future.cancel()
 
 
 def one_core_each() -> AbstractContextManager[Any]:

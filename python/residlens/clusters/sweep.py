@@ -65,7 +65,7 @@ def absorb_small(points: np.ndarray, labels: np.ndarray, fewest: int) -> np.ndar
     """Give the rows of clusters smaller than ``fewest`` to the nearest larger one, and renumber by size."""
     labels = np.unique(labels, return_inverse=True)[1]
     counts = np.bincount(labels)
-    large = np.flatnonzero(counts >= min(fewest, counts.max()))
+    large = np.flatnonzero(counts >= min(fewest, int(counts.max())))
     stray = ~np.isin(labels, large)
     labels[stray] = large[nearest(points[stray], centres_of(points, labels)[large])]
     _, first, labels, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)

@@ -25,7 +25,7 @@ def past_terms(lags: int, *, windows: bool = True) -> list[Term]:
     """What stands for ``lags`` steps of history: every near lag, sparser far ones, and means over sliding windows."""
     if not windows:
         return [("lag", lag) for lag in range(1, lags + 1)]
-    far = np.geomspace(_EVERY_LAG_UP_TO, lags, 7)[1:].round() if lags > _EVERY_LAG_UP_TO else []
+    far = np.geomspace(_EVERY_LAG_UP_TO, lags, 7)[1:].round() if lags > _EVERY_LAG_UP_TO else np.zeros(0)
     steps = sorted({*range(1, min(lags, _EVERY_LAG_UP_TO) + 1), *map(int, far)})
     widths = sorted({width for width in (lags // 16, lags // 4, lags // 2, lags + 1) if width > 2})
     return [("lag", lag) for lag in steps] + [("mean", width) for width in widths]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from residlens.dispatch import connect
+from residlens.errors import ResidlensError
 from residlens.progress import progress
 from residlens.regionalisation.screening import Attribute, screen, transformed
 from residlens.storage.atomic import PathLike, replacing
@@ -51,7 +53,7 @@ class Transfer(Stored):
         def needed(chunk: pd.DataFrame) -> pd.DataFrame:
             found = [matching(chunk.columns, name) for name in names]
             # With a column absent, the rest are kept for the error to suggest one.
-            return chunk[list(dict.fromkeys(sum(found, [])))] if all(found[bool(self.id) :]) else chunk
+            return chunk[list(dict.fromkeys(chain(*found)))] if all(found[bool(self.id) :]) else chunk
 
         with connect(scheduler) as workers:
             yield from workers.map(Transfer.apply, self, map(needed, chunks))
@@ -74,10 +76,13 @@ class Transfer(Stored):
 
         counts: Counter[str] = Counter(predicted=0)
         with replacing(output) as scratch, ExitStack() as opened:
-            writer = None
+            writer = names = None
             for number, part in enumerate(self.stream(chunks, scheduler)):
+                names = names or list(part)
+                if list(part) != names:
+                    raise ResidlensError(f"Only some of the files have the ids, {self.id!r}. Predict each by itself.")
                 counts.update(part["reason"].fillna("predicted").value_counts().to_dict())
-                if Path(output).suffix.lower() not in (".parquet", ".pq"):
+                if Path(output).suffix.lower() != ".parquet":
                     write_csv(part, scratch, append=number > 0)
                     continue
                 batch = pa.Table.from_pandas(part, preserve_index=False)

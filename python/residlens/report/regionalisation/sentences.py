@@ -49,8 +49,8 @@ def _accuracy(result: "Regionalisation") -> list[str]:
     )
     said = [
         f"{_HELD_OUT[result.validation]}, {result.target} is predicted within {half} at half of "
-        f"{count(len(residual), 'gauge')}, and within {most} at nine in ten. The skill is {number(result.skill, digits=2)}, "
-        "where 1 is perfect and 0 is that of one constant value."
+        f"{count(len(residual), 'gauge')}, and within {most} at nine in ten. The skill is "
+        f"{number(result.skill, digits=2)}, where 1 is perfect and 0 is that of one constant value."
     ]
     if result.skill < _NO_SKILL:
         check = " Check that the logs stated are those it was trained with." if result.validation is None else ""
@@ -85,9 +85,8 @@ def regime_sentences(result: "Regionalisation", patterns: "Patterns") -> list[st
         text = f"Regime {number_} holds {percent(regime['share'])} of the reaches{where}."
         if not np.isnan(error := regime["mean_residual"]):
             size = percent(abs(np.expm1(error))) if result.target in result.logged else number(abs(error))
-            text += (
-                f" There the median {result.target} is {number(regime['median'])}, and the model is {size} too "
-                f"{'high' if error > 0 else 'low'} on average."
-            )
+            lean = f", and the model is {size} too {'high' if error > 0 else 'low'} on average"
+            clear = abs(error) > 2 * regime["rmse"] / np.sqrt(regime["reaches"])
+            text += f" There the median {result.target} is {number(regime['median'])}{lean if clear else ''}."
         said.append(text)
     return said
