@@ -8,6 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+# A process's peak memory starts at that of its parent, so the code is run by a small process in between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-c", sys.argv[1]], check=True)
+print("", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, sep="\\n", end="")
+"""
+
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """The shortest time of ``repeats`` calls, and the last result."""
@@ -30,12 +37,13 @@ def line(case: str, ours: float, peer: str, theirs: float, *, goal: float, agree
 
 def in_new_process(code: str) -> tuple[str, float]:
     """Run Python code alone, from the benchmarks' folder. Returns what it printed, and its peak memory in GiB."""
-    child = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parent)
-    printed = child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    ended = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, code], stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parent
+    )
+    if ended.returncode:
         raise SystemExit(f"This failed: {code}")
-    return printed.strip(), usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    printed, _, peak = ended.stdout.rpartition("\n")
+    return printed.strip(), int(peak) / (2**30 if sys.platform == "darwin" else 2**20)
 
 
 def data_folder() -> Path:
