@@ -9,7 +9,7 @@ import numpy as np
 from residlens.diagnosis.assemble import assemble
 from residlens.diagnosis.error_model import Fit
 from residlens.diagnosis.fitting import fit_error_model
-from residlens.diagnosis.given import constant_fit, fit_from_model
+from residlens.diagnosis.given import constant_fit, fit_from_model, is_constant
 from residlens.diagnosis.options import Options, checked_options
 from residlens.diagnosis.paper import fit_as_published
 from residlens.diagnosis.regimes import find_regimes, no_regimes
@@ -71,7 +71,7 @@ def diagnose(
     inputs = _inputs(run, options)
 
     with one_core_each():
-        if _is_constant(run):
+        if is_constant(run):
             return assemble(table, inputs, Pattern(1.0), constant_fit(inputs), no_regimes(), options)
         pattern = look_for_pattern(inputs, options.seed)
         fit = _fit(table, inputs, model, options, scheduler)
@@ -108,12 +108,3 @@ def _inputs(run: Run, options: Options) -> Inputs:
         reasons = "".join(f" {name!r} was set aside: {reason}." for name, reason in run.set_aside.items())
         raise ResidlensError(f"The table has no usable driver.{reasons} Add columns such as the model's inputs.")
     return Inputs(run, coding)
-
-
-def _is_constant(run: Run) -> bool:
-    """Whether the residual varies by no more than the rounding of the values behind it."""
-    both = np.concatenate([run.observed[run.paired], run.simulated[run.paired]])
-    single = np.array_equal(both, both.astype(np.float32))
-    return bool(
-        np.ptp(run.residual[run.paired]) <= 4 * np.finfo(np.float32 if single else float).eps * np.abs(both).max()
-    )

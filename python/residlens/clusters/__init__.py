@@ -9,7 +9,7 @@ import pandas as pd
 
 from residlens.clusters.sweep import ALGORITHMS, absorb_small, assign, centres_of, partitions, silhouettes
 from residlens.dispatch import LOCAL, one_core_each
-from residlens.errors import ResidlensError, checked_seed, fraction, one_of, whole_number
+from residlens.errors import ResidlensError, checked_seed, fraction, listing, one_of, whole_number
 from residlens.explain.attribution import sample_rows
 from residlens.features.bases import principal_axes
 from residlens.progress import progress
@@ -37,8 +37,11 @@ class Clustering(Result):
     fitted: np.ndarray  # the values of those rows
     view: ClassVar[str] = "clustering"
 
-    def predict(self, contributions: pd.DataFrame) -> pd.Series:
+    def predict(self, contributions: Any) -> pd.Series:
         """The cluster of each new row: that of the nearest centre, or for a linkage of the nearest fitted row."""
+        contributions = _table(contributions)
+        if absent := [name for name in self.centres if name not in contributions]:
+            raise ResidlensError(f"The table lacks {listing(absent)}. Give the columns that were clustered.")
         values = _finite(contributions[self.centres.columns])
         labels = assign(values, self.fitted, self.points["cluster"].to_numpy(), self.algorithm)
         return pd.Series(labels, index=contributions.index, name="cluster")
@@ -63,7 +66,7 @@ def cluster(
     its nearest neighbour before scoring, so outliers cannot win. Above ``sample`` rows, a seeded sample is clustered
     and the other rows are assigned as new ones are.
     """
-    frame, seed = pd.DataFrame(contributions), checked_seed(seed)
+    frame, seed = _table(contributions), checked_seed(seed)
     sizes, algorithms = checked_choice(clusters, algorithm)
     values = _finite(frame)
     fitted = sample_rows(np.arange(len(frame)), whole_number("sample", sample, 10, _MOST_SAMPLE), seed)
@@ -116,6 +119,13 @@ def unit_points(values: np.ndarray) -> np.ndarray:
     """Rows centred, and scaled by one factor for all columns."""
     centred = values - values.mean(axis=0)
     return np.round(centred / (centred.std() or 1.0) / _GRID) * _GRID
+
+
+def _table(given: Any) -> pd.DataFrame:
+    try:
+        return pd.DataFrame(given.contributions if isinstance(given, Result) else given)  # type: ignore[attr-defined]
+    except (AttributeError, TypeError, ValueError):
+        raise ResidlensError(f"Give a table of rows x contributions, not a {type(given).__name__}.") from None
 
 
 def _finite(frame: pd.DataFrame) -> np.ndarray:

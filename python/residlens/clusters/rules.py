@@ -27,15 +27,19 @@ class Conditions:
     def rule(self, member: np.ndarray) -> tuple[str, np.ndarray]:
         """Add the condition that most raises phi until none helps. Returns the rule, and the rows that it picks."""
         picked, score = np.ones(len(member), dtype=np.float32), 0.0
-        chosen: list[str] = []
+        chosen: list[int] = []
         while self.words and len(chosen) < _MOST_CONDITIONS:
             scores = phi(self.holds @ (picked * member), self.holds @ picked, member)
             best = int(scores.argmax())
             if scores[best] < score + _SMALLEST_GAIN:
                 break
             picked, score = picked * self.holds[best], scores[best]
-            chosen.append(self.words[best])
-        return " and ".join(sorted(chosen)), picked > 0
+            chosen.append(best)
+        for one in list(chosen):  # A later, tighter bound can leave an earlier one idle.
+            rest = [other for other in chosen if other != one]
+            if rest and np.array_equal(self.holds[rest].prod(axis=0), picked):
+                chosen = rest
+        return " and ".join(sorted(self.words[one] for one in chosen)), picked > 0
 
 
 def phi(hits: np.ndarray, picks: np.ndarray, member: np.ndarray) -> np.ndarray:

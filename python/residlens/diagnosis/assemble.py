@@ -9,6 +9,8 @@ from residlens import metrics
 from residlens.diagnosis.checks import supporting_checks
 from residlens.diagnosis.effects import effect_curves
 from residlens.diagnosis.error_model import Fit
+from residlens.diagnosis.given import is_constant
+from residlens.diagnosis.one_offs import find_one_offs
 from residlens.diagnosis.options import Options
 from residlens.diagnosis.regimes import Regimes
 from residlens.diagnosis.result import Diagnosis
@@ -18,7 +20,6 @@ from residlens.explain import importance_of
 from residlens.features.calendar import position
 from residlens.features.inputs import Inputs
 from residlens.table.contract import Run, as_frame
-from residlens.table.times import duration_text
 
 
 def assemble(
@@ -52,6 +53,7 @@ def assemble(
         interactions=fit.interactions,
         pair=strong_pair(fit.interactions, twins) if fit.joint_effects and fit.skill > 0 else [],
         twins=twins,
+        one_offs=find_one_offs(run, run.residual[paired] if is_constant(run) else fit.predicted),
         clusters=clusters,
         regimes=_with_envelope(regimes.table, table, run, labels),
         clustering=clustering,
@@ -63,7 +65,7 @@ def assemble(
         validation=fit.validation,
         checks=supporting_checks(inputs, options.seed),
         roles=run.roles,
-        settings=_settings(run, fit, options),
+        settings=_settings(inputs, fit, options),
         set_aside=run.set_aside,
         left_out=run.left_out,
         notes=run.notes + scores.attrs["undefined"],
@@ -86,7 +88,8 @@ def _values(table: pd.DataFrame, inputs: Inputs, names: list[str]) -> pd.DataFra
             return run.drivers[name].array
         if name == run.roles.site:
             return run.sites
-        return position(run.times, name) if name in inputs.coding.cycles else as_frame(table)[name].array[run.order]
+        cycle = inputs.coding.cycles.get(name)
+        return position(run.times, cycle) if cycle else as_frame(table)[name].array[run.order]
 
     return pd.DataFrame({name: value(name)[run.paired] for name in names})
 
@@ -106,12 +109,11 @@ def _with_envelope(regimes: pd.DataFrame, table: pd.DataFrame, run: Run, labels:
     return regimes.assign(share_outside=outside.groupby(labels.to_numpy(dtype=int)).mean())
 
 
-def _settings(run: Run, fit: Fit, options: Options) -> dict[str, Any]:
-    step, dated = run.roles.step, run.roles.dated
-    history = f"{fit.lags} lags" + (f" ({duration_text(fit.lags * step, dated)})" if dated and fit.lags else "")
+def _settings(inputs: Inputs, fit: Fit, options: Options) -> dict[str, Any]:
+    history = f"{fit.lags} lags" + (f" ({inputs.span_text(fit.lags)})" if inputs.run.roles.dated and fit.lags else "")
     layout = {
         "preset": "paper" if options.paper else None,
         "method": options.method,
-        "step": duration_text(step, dated),
+        "step": inputs.span_text(1),
     }
     return layout | {"history": history} | fit.settings | {"seed": options.seed}

@@ -10,6 +10,7 @@ from residlens.explain.attribution import sample_rows
 from residlens.features.inputs import Inputs
 
 COLUMNS = ["driver", "against", "value", "level", "rows", "contribution", "low", "high", "residual"]
+_POSITIONS: dict[str | None, str] = {"hour": "hour of the day", "season": "day of the year"}
 _MOST_DRIVERS, _MOST_ROWS, _BINS = 12, 50_000, 16
 
 
@@ -24,7 +25,8 @@ def effect_curves(inputs: Inputs, fit: Fit, values: pd.DataFrame) -> pd.DataFram
         past = telling_past(inputs, fit, name, rows) if name in inputs.values else None
         along = values[name].iloc[rows].reset_index(drop=True) if past is None else past
         sizes = pd.DataFrame({"contribution": fit.contributions[name].to_numpy()[rows], "residual": residual})
-        curves.append(_curve(along, sizes).assign(driver=name, against=along.name))
+        cycle = None if name in inputs.run.drivers else inputs.coding.cycles.get(name)
+        curves.append(_curve(along, sizes).assign(driver=name, against=_POSITIONS.get(cycle, along.name)))
     return pd.concat(curves, ignore_index=True)[COLUMNS] if curves else pd.DataFrame(columns=COLUMNS)
 
 
@@ -39,10 +41,9 @@ def _curve(along: pd.Series, sizes: pd.DataFrame) -> pd.DataFrame:
         tails = [0.01, 0.03, 0.97, 0.99] if len(along) >= 1000 else []
         edges = along.quantile(sorted([*tails, *np.arange(1, _BINS) / _BINS])).unique()
         bins = pd.Series(np.searchsorted(edges, along)).where(along.notna())
-    groups = sizes.groupby(bins, observed=True)
+    groups = sizes.groupby(bins, observed=True, dropna=False)
     curve = groups.mean().assign(
         rows=groups.size(), low=groups["contribution"].quantile(0.1), high=groups["contribution"].quantile(0.9)
     )
-    if numeric:
-        return curve.assign(value=along.groupby(bins).median(), level="")
-    return curve.assign(value=np.nan, level=curve.index.astype(str))
+    levels = ["missing" if pd.isna(level) else "" if numeric else str(level) for level in curve.index]
+    return curve.assign(value=along.groupby(bins, dropna=False).median() if numeric else np.nan, level=levels)

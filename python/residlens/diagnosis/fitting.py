@@ -14,7 +14,7 @@ from residlens.explain.attribution import attribute, sample_rows
 from residlens.features.bases import Basis, fit_basis
 from residlens.features.inputs import Inputs, past_terms
 from residlens.learners import boosting, catalogue
-from residlens.learners.folds import Fold, blocked_folds
+from residlens.learners.folds import Fold, blocked_folds, clock
 from residlens.learners.tuning import Trial
 from residlens.progress import progress
 
@@ -32,12 +32,12 @@ class _Data:
     inputs: Inputs
     target: np.ndarray
     options: Options
+    clock: np.ndarray
     gap: float
 
     def folds(self, rows: np.ndarray, count: int) -> list[Fold]:
         """Blocked folds of some of the paired rows."""
-        run = self.inputs.run
-        return [Fold(rows[f.train], rows[f.test]) for f in blocked_folds(run.tick[run.paired[rows]], count, self.gap)]
+        return [Fold(rows[f.train], rows[f.test]) for f in blocked_folds(self.clock[rows], count, self.gap)]
 
     def basis(self, rows: np.ndarray, lags: int) -> Basis:
         """A basis fitted on these rows alone."""
@@ -53,7 +53,8 @@ def fit_error_model(inputs: Inputs, options: Options, workers: Workers) -> Fit:
     """Fit the members, and explain each period with the one that did not see it."""
     run, seed = inputs.run, options.seed
     target, mean, scale = boosting.standardised(run.residual[run.paired])
-    data = _Data(inputs, target, options, _gap(run.tick[run.paired], target))
+    tick = run.tick[run.paired]
+    data = _Data(inputs, target, options, clock(tick, run.site[run.paired]), _gap(tick, target))
     everything = np.arange(len(target))
 
     tuning_folds = data.folds(sample_rows(everything, TUNING_ROWS, seed), options.folds or 5)
@@ -164,12 +165,12 @@ def _boosted_members(
 
 def _other_members(data: _Data, folds: list[Fold], lags: int) -> list[Member]:
     """A user's learner is fitted on the calling thread, since it may be R's."""
-    run, members = data.inputs.run, []
+    members = []
     with progress("Fitting the error model", len(folds)) as advance:
         for fold in folds:
             rows, basis, columns = _training_rows(data, fold, lags)
             features = columns if basis.rotation is None else columns @ basis.rotation
-            inner = blocked_folds(run.tick[run.paired[rows]], 4, data.gap)
+            inner = blocked_folds(data.clock[rows], 4, data.gap)
             model = catalogue.fit(
                 catalogue.resolve(data.options.learner, data.options.seed), features, data.target[rows], inner
             )

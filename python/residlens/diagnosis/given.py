@@ -10,7 +10,7 @@ from residlens.errors import ResidlensError
 from residlens.explain import explain
 from residlens.explain.stages import variables
 from residlens.features.inputs import Inputs
-from residlens.table.contract import as_frame
+from residlens.table.contract import Run, as_frame
 from residlens.table.values import measurements
 
 
@@ -41,3 +41,12 @@ def constant_fit(inputs: Inputs) -> Fit:
     residual = inputs.run.residual[inputs.run.paired]
     nothing = pd.DataFrame(0.0, index=range(len(residual)), columns=inputs.coding.names)
     return Fit(nothing, float(residual.mean()), np.full(len(residual), residual.mean()), 0.0, {})
+
+
+def is_constant(run: Run) -> bool:
+    """Whether the residual varies by no more than the rounding of the values behind it."""
+    both = np.concatenate([run.observed[run.paired], run.simulated[run.paired]])
+    single = np.array_equal(both, both.astype(np.float32))
+    return bool(
+        np.ptp(run.residual[run.paired]) <= 4 * np.finfo(np.float32 if single else float).eps * np.abs(both).max()
+    )

@@ -61,7 +61,7 @@ def fit_as_published(inputs: Inputs, options: Options, workers: Workers) -> Fit:
 
     by_column = model.shap(scores) @ np.asarray(basis.rotation).T  # Eq. 3
     contributions = pd.DataFrame(by_column).T.groupby(np.array(basis.owners), sort=False).sum().T
-    contributions[inputs.coding.cycles] *= (lags + 1) / 2
+    contributions[list(inputs.coding.cycles)] *= (lags + 1) / 2
     split = f"a random split, {options.repeats or REPEATS} x {options.folds or FOLDS} folds"
     return Fit(
         contributions=contributions,

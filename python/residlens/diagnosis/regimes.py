@@ -24,6 +24,8 @@ COLUMNS = [
     *("example_site", "example_start", "example_end"),
 ]
 _DESCRIBED_ROWS = 8_000
+_RARE_EVENTS = 0.7  # of the contributions' sum of squares
+_FEWEST_RARE_ROWS, _FEWEST_EPISODES = 10, 3
 _MINOR = 0.15  # A driver with less than this share of the top importance stays out of the rules.
 
 
@@ -44,7 +46,7 @@ def no_regimes() -> Regimes:
 def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
     """Cluster, then say of each regime how large it is, when it occurs and what goes with it."""
     run, points = inputs.run, fit.contributions if fit.points is None else fit.points
-    smallest = 0.0 if options.paper else SMALLEST_SHARE
+    smallest = 0.0 if options.paper else _smallest_share(points.to_numpy())
     if not np.ptp(points.to_numpy(), axis=0).any():
         return no_regimes()
     found = cluster(
@@ -66,6 +68,17 @@ def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
     return Regimes(found, table[COLUMNS], confusion)
 
 
+def _smallest_share(points: np.ndarray) -> float:
+    """How small a regime may be. Rare events that recur, and hold most of the predicted error, are no outliers."""
+    squares = ((points - points.mean(axis=0)) ** 2).sum(axis=1)
+    order = np.argsort(-squares)
+    rare = np.sort(order[: np.searchsorted(np.cumsum(squares[order]), _RARE_EVENTS * squares.sum()) + 1])
+    episodes = 1 + np.sum(np.diff(rare) > 3)
+    if not _FEWEST_RARE_ROWS <= len(rare) < SMALLEST_SHARE * len(points) or episodes < _FEWEST_EPISODES:
+        return SMALLEST_SHARE
+    return max(_FEWEST_RARE_ROWS, len(rare) / 2) / len(points)
+
+
 def telling_past(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray) -> pd.Series | None:
     """The lag or window that a driver's contribution follows best, in its units; None for its current value."""
     terms = past_terms(fit.lags)
@@ -85,7 +98,7 @@ def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray) -> Conditions:
         if name in inputs.values and (past := telling_past(inputs, fit, name, some)) is not None:
             candidates += conditions_on(str(past.name), past)
         if name in inputs.coding.cycles:
-            candidates += timing.spans(run.times[rows], name)
+            candidates += timing.spans(run.times[rows], inputs.coding.cycles[name])
         if name == run.roles.site:
             sites = pd.Series(run.sites[rows])
             numbers = pd.to_numeric(sites.astype(object), errors="coerce")
@@ -94,7 +107,7 @@ def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray) -> Conditions:
 
 
 def _in_time(inputs: Inputs, found: Clustering, points: np.ndarray, some: np.ndarray) -> pd.DataFrame:
-    run, cycles, labels = inputs.run, inputs.coding.cycles, found.labels.to_numpy()
+    run, cycles, labels = inputs.run, list(inputs.coding.cycles.values()), found.labels.to_numpy()
     times, sites = run.times[run.paired], pd.Series(run.sites[run.paired], name=run.roles.site)
     distance = np.linalg.norm(points - found.centres.to_numpy()[labels - 1], axis=1)
     described = {}

@@ -40,6 +40,7 @@ class Diagnosis(Result):
     interactions: pd.DataFrame | None
     pair: list[str]
     twins: list[list[str]]
+    one_offs: pd.DataFrame
     clusters: pd.Series
     regimes: pd.DataFrame
     clustering: Clustering | None
@@ -91,5 +92,5 @@ class Diagnosis(Result):
     def summary(self) -> dict[str, Any]:
         """The headline numbers."""
         names = "structured p_value skill scores bias_interval baseline importance importance_interval pair twins"
-        names += " regimes kappa lags settings set_aside left_out notes"
+        names += " one_offs regimes kappa lags settings set_aside left_out notes"
         return super().summary() | {"rows": len(self.rows)} | {name: getattr(self, name) for name in names.split()}

@@ -21,7 +21,7 @@ from residlens.features.bases import fit_basis
 from residlens.features.calendar import harmonics
 from residlens.features.inputs import Inputs, past_terms
 from residlens.learners import boosting
-from residlens.learners.folds import Fold, blocked_folds, periods
+from residlens.learners.folds import Fold, blocked_folds, clock, periods
 
 LEVEL = 0.05
 FLIPS = 999
@@ -106,7 +106,7 @@ def _held_out_trees(inputs: Inputs, rows: np.ndarray, target: np.ndarray, seed: 
         booster = boosting.Split(seen, target[train], bins=256).boost(boosting.USUAL | {"max_depth": 2}, 50, seed)[0]
         return booster.inplace_predict(unseen)
 
-    folds, learned = blocked_folds(inputs.run.tick[rows], 5), np.zeros(len(rows))
+    folds, learned = blocked_folds(clock(inputs.run.tick[rows], inputs.run.site[rows]), 5), np.zeros(len(rows))
     for fold, predicted in zip(folds, LOCAL.map(predict, None, folds, threads=True), strict=True):
         learned[fold.test] = predicted
     return learned
@@ -125,11 +125,11 @@ def _candidates(inputs: Inputs, rows: np.ndarray) -> Iterator[Candidates]:
         yield "level", name, np.isnan(inputs.values[name][rows, None, None]).astype(float)
     for name in inputs.codes:
         yield "level", name, _dummies(inputs.codes[name][rows])[:, :, None]
-    for cycle in inputs.coding.cycles:
+    for name, cycle in inputs.coding.cycles.items():
         waves = harmonics(inputs.run.times[rows], cycle)
         current += [waves[:, 0], waves[:, 1]]
-        yield "line", cycle, waves[:, None, :2]
-        yield "curve", cycle, waves[:, None, :]
+        yield "line", name, waves[:, None, :2]
+        yield "curve", name, waves[:, None, :]
     factors = current[-_MOST_PAIRED_DRIVERS:]
     if len(factors) > 1:
         yield "pair", None, np.column_stack([first * second for first, second in combinations(factors, 2)])[:, :, None]

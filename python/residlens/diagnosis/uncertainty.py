@@ -20,7 +20,7 @@ def mean_margins(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
     series = np.column_stack([np.bincount(moment, column - column.mean()) for column in columns.T])
     series /= len(moment) / len(first)
     # A daily or yearly cycle repeats, and so is no source of doubt.
-    waves = [harmonics(run.times[run.paired[first]], cycle) for cycle in inputs.coding.cycles]
+    waves = [harmonics(run.times[run.paired[first]], cycle) for cycle in inputs.coding.cycles.values()]
     known = np.column_stack([np.ones(len(series)), *waves])
     series -= known @ np.linalg.lstsq(known, series, rcond=1e-6)[0]
     # Taking the mean out hides some memory, the more so the shorter the record, which costs about two values.

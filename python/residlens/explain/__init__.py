@@ -1,6 +1,6 @@
 """The contributions of any fitted model, by variable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,6 +30,10 @@ class Explanation(Result):
         """The headline numbers."""
         return super().summary() | {"baseline": self.baseline, "link": self.link, "importance": self.importance}
 
+    def table(self) -> pd.DataFrame:
+        """``predicted``, with each variable's contribution beside it."""
+        return self.contributions.add_prefix("contribution_").assign(predicted=self.predicted.to_numpy())
+
     def to_shap(self) -> Any:
         """A ``shap.Explanation``, for that library's plots."""
         import shap
@@ -55,6 +59,10 @@ def explain(model: Any, X: Any, *, background: Any = None, seed: int = 0) -> Exp
     rows = _by_name(X, names, "X")
     named = names is not None or (isinstance(X, pd.DataFrame) and not hasattr(model, "predict"))
     stages = take_apart(model, list(rows.columns), named=named)
+    if background is not None and stages.rotation is None and trees.supports(stages.final):
+        raise ResidlensError("Tree models are explained relative to their training rows. Leave out background=.")
+    if named and names is None:  # A function of a table gets the labels that it was written for.
+        stages = replace(stages, final=lambda table: model(table.set_axis(X.columns, axis=1)))
     typical = stages.reference if background is None else background
     columns = stages.prepare(rows)
     reference = columns if typical is None else stages.prepare(_by_name(typical, list(rows.columns), "background"))

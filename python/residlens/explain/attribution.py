@@ -63,7 +63,7 @@ class Attribution(Stored):
         """SHAP values of what the model sees, summed by group."""
         if self.ensemble is not None:
             return self.ensemble.shap(seen, groups=group)
-        if (weights := self._linear_weights(seen)) is not None:
+        if (weights := self.linear_weights(seen)) is not None:
             shift = np.asarray(seen, dtype=float) - np.asarray(self.background, dtype=float).mean(axis=0)
             return shift * weights @ np.eye(group.max() + 1)[group]
         pool = (
@@ -80,7 +80,7 @@ class Attribution(Stored):
 
         return shapley_values(mixed, len(seen), len(self.background), group.max() + 1, self.seed)
 
-    def _linear_weights(self, seen: Columns) -> np.ndarray | None:
+    def linear_weights(self, seen: Columns) -> np.ndarray | None:
         """The model's ``coef_``, if they give its predictions: Shapley values then have a closed form."""
         weights = np.ravel(getattr(self.model, "coef_", []))
         if len(weights) != seen.shape[1]:
@@ -104,6 +104,12 @@ def attribute(
     else:
         background = made.seen(sample_rows(reference, BACKGROUND_ROWS, seed))
         made = replace(made, background=background, baseline=float(made.predict(background).mean()))
+        if made.linear_weights(background) is not None:  # Then only the mean matters, and that of all rows is known.
+            centre = np.asarray(reference, dtype=float).mean(axis=0, keepdims=True)
+            background = made.seen(
+                pd.DataFrame(centre, columns=reference.columns) if hasattr(reference, "columns") else centre
+            )
+            made = replace(made, background=background, baseline=float(made.predict(background)[0]))
     if rotation is None:
         return made
     scores = np.asarray(made.seen(sample_rows(reference, _MOST_SLOPE_ROWS, seed)))
@@ -114,11 +120,19 @@ def attribute(
 
 def predictions(model: Any, rows: Columns) -> np.ndarray:
     """One finite number for each row, from an estimator or a function. A classifier gives its second class's chance."""
-    if hasattr(model, "predict_proba") and len(getattr(model, "classes_", ())) == 2:
-        given = model.predict_proba(rows)[:, 1]
-    else:
-        given = model.predict(rows) if hasattr(model, "predict") else model(rows)
-    values = np.asarray(given)
+    try:
+        if hasattr(model, "predict_proba") and len(getattr(model, "classes_", ())) == 2:
+            values = np.asarray(model.predict_proba(rows)[:, 1])
+        else:
+            values = np.asarray(model.predict(rows) if hasattr(model, "predict") else model(rows))
+    except ResidlensError:
+        raise
+    except (ValueError, KeyError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ResidlensError(
+            f"The model could not predict these rows ({type(error).__name__}: {reason}). "
+            "Give a fitted model, and rows that its own predict accepts."
+        ) from error
     if values.dtype.kind not in "biuf" or values.size != len(rows) or len(getattr(model, "classes_", ())) > 2:
         raise ResidlensError(
             f"The model must give one number for each of {len(rows):,} rows, but gave {values.dtype} values of shape "

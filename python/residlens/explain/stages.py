@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from residlens import trees
+from residlens.explain.attribution import predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def take_apart(model: Any, names: list[str], *, named: bool) -> Stages:
         return Stages(steps[-1], lambda rows: np.asarray(scaled(rows)) - pca.mean_, names, pca.components_.T)
     spread = np.sqrt(pca.explained_variance_)
     return Stages(
-        lambda scores: steps[-1].predict(scores / spread),
+        lambda scores: predictions(steps[-1], scores / spread),
         lambda rows: np.asarray(scaled(rows)) - pca.mean_,
         names,
         pca.components_.T,

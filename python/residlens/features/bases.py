@@ -12,6 +12,7 @@ from residlens.storage.stored import Stored
 METHODS = ("grouped", "global")
 _LAG_COMPONENTS = 3
 _MOST_DUMMIES = 12
+_FEWEST_FOR_A_MEAN = 10  # The mean of a rarer level would hand the trees its rows' own residuals.
 _BINS = 8
 
 
@@ -87,7 +88,8 @@ def _block_weights(past: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def _level_means(codes: np.ndarray, levels: int, target: np.ndarray) -> np.ndarray:
     places = codes.astype(int) + 1
-    return np.bincount(places, target - target.mean(), levels + 1) / (np.bincount(places, minlength=levels + 1) + 10)
+    counts, sums = np.bincount(places, minlength=levels + 1), np.bincount(places, target - target.mean(), levels + 1)
+    return np.where(counts >= _FEWEST_FOR_A_MEAN, sums / (counts + 10), 0.0)
 
 
 def _blocks(
@@ -107,5 +109,5 @@ def _blocks(
             yield name, np.column_stack([codes, level_means[name][codes + 1]])
         else:
             yield name, (codes[:, None] == np.arange(len(levels))).astype(float)
-    for cycle in inputs.coding.cycles:
-        yield cycle, sine_cosine(inputs.run.times[rows], cycle).round(12)
+    for name, cycle in inputs.coding.cycles.items():
+        yield name, sine_cosine(inputs.run.times[rows], cycle).round(12)

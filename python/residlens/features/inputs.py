@@ -6,16 +6,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from residlens.features.calendar import cycles
+from residlens.features.calendar import cycles, position
 from residlens.features.history import History
 from residlens.storage.stored import Stored
 from residlens.table.contract import Run
-from residlens.table.times import duration_text
+from residlens.table.times import DAY, duration_text
 from residlens.table.values import categories
 
 TWIN_CORRELATION = 0.98
 _EVERY_LAG_UP_TO = 12
 _MOST_ROWS_FOR_TWINS = 20_000
+_WILD = 10  # times the range of the middle 98%: a value further out is held at that distance
 _GRID = 2.0**-30  # Values on this grid add up exactly, so that a window's mean does not depend on where it starts.
 
 Term = tuple[str, int]  # ("lag", steps back) or ("mean", steps in the window)
@@ -36,9 +37,10 @@ class Coding(Stored):
     """How a table's drivers become numbers. It owes nothing to the residual."""
 
     scaling: dict[str, tuple[float, float]]  # centre and signed scale, in an order that the values decide
+    limits: dict[str, tuple[float, float]]
     gappy: list[str]
     levels: dict[str, list[str]]  # of categorical drivers, and of the site
-    cycles: list[str]
+    cycles: dict[str, str]  # "hour" and "season", by the names that get their credit
     twins: list[list[str]]
 
     @property
@@ -50,19 +52,38 @@ class Coding(Stored):
 def learn_coding(run: Run) -> Coding:
     """Choose each driver's centre, scale and sign, and find near copies."""
     numeric = run.drivers.select_dtypes("number")
-    scaling = {name: _scaling(column.to_numpy()) for name, column in numeric.items()}
+    limits = {name: _limits(column.to_numpy()) for name, column in numeric.items()}
+    scaling = {name: _scaling(column.to_numpy().clip(*limits[name])) for name, column in numeric.items()}
     mix = np.random.default_rng(0).random(len(numeric))
 
     def fingerprint(name: str) -> float:
         centre, scale = scaling[name]
-        return round(float(np.nansum((numeric[name].to_numpy() - centre) / scale * mix)), 5)
+        return round(float(np.nansum((numeric[name].to_numpy().clip(*limits[name]) - centre) / scale * mix)), 5)
 
     scaling = {name: scaling[name] for name in sorted(scaling, key=lambda name: (fingerprint(name), name))}
     levels = dict(sorted(run.roles.levels.items()))
     if len(np.unique(run.site[run.paired])) > 1:
         levels[str(run.roles.site)] = list(run.sites.categories)
     gappy = [name for name in scaling if numeric[name].hasnans]
-    return Coding(scaling, gappy, levels, cycles(run.times[run.paired], run.roles.step), _twins(run, list(levels)))
+    named = {_cycle_name(run, cycle): cycle for cycle in cycles(run.times[run.paired], run.roles.step)}
+    return Coding(scaling, limits, gappy, levels, named, _twins(run, list(levels)))
+
+
+def _cycle_name(run: Run, cycle: str) -> str:
+    """A column with a cycle's name shares its credit only if it does follow the calendar."""
+    if cycle in run.drivers and run.drivers[cycle].groupby(position(run.times, cycle)).nunique().le(1).mean() > 0.9:
+        return cycle
+    return f"{cycle} (calendar)" if cycle in (*run.drivers, run.roles.site) else cycle
+
+
+def _limits(values: np.ndarray) -> tuple[float, float]:
+    """One wild value would otherwise set the scale, and flatten all the rest."""
+    values = values[np.isfinite(values)]
+    spare = min(max(len(values) // 100, 2), (len(values) - 1) // 2)
+    low, high = np.partition(values, [spare, -1 - spare])[[spare, -1 - spare]]
+    if low == high:
+        return float(values.min()), float(values.max())
+    return float(low - _WILD * (high - low)), float(high + _WILD * (high - low))
 
 
 def _scaling(values: np.ndarray) -> tuple[float, float]:
@@ -75,12 +96,16 @@ def _scaling(values: np.ndarray) -> tuple[float, float]:
 
 
 def _twins(run: Run, categorical: list[str]) -> list[list[str]]:
-    """Sets of drivers that rank the rows alike, or that split them into the same categories."""
+    """Sets of drivers that rank the rows alike, within sites too, or that split them into the same categories."""
     from scipy.sparse.csgraph import connected_components
 
     rows = run.paired[:: -(-len(run.paired) // _MOST_ROWS_FOR_TWINS)]
     numeric = run.drivers.select_dtypes("number").iloc[rows]
-    alike = numeric.rank().corr(min_periods=max(len(rows) // 2, 3)).abs().to_numpy() >= TWIN_CORRELATION
+    ranks, sites, fewest = numeric.rank(), run.site[rows], max(len(rows) // 2, 3)
+    within = ranks - ranks.groupby(sites).transform("median")
+    pooled, local = (each.corr(min_periods=fewest).abs().to_numpy() >= TWIN_CORRELATION for each in (ranks, within))
+    fixed = ~within.any().to_numpy()
+    alike = pooled & (local | np.outer(fixed, fixed))
     family = connected_components(alike)[1] if len(alike) else np.zeros(0)
     sets = [list(numeric.columns[family == one]) for one in np.unique(family)]
     partitions: dict[bytes, list[str]] = {}
@@ -102,8 +127,9 @@ class Inputs:
     @cached_property
     def values(self) -> dict[str, np.ndarray]:
         """Each numeric driver, scaled, with NaN in its gaps."""
+        drivers, limits = self.run.drivers, self.coding.limits
         return {
-            name: np.round((self.run.drivers[name].to_numpy() - centre) / scale / _GRID) * _GRID
+            name: np.round((drivers[name].to_numpy().clip(*limits[name]) - centre) / scale / _GRID) * _GRID
             for name, (centre, scale) in self.coding.scaling.items()
         }
 
@@ -128,9 +154,16 @@ class Inputs:
                 columns[:, place] = (total[rows + 1] - total[reach]) / np.maximum(present[rows + 1] - present[reach], 1)
         return columns
 
+    def span_text(self, steps: int) -> str:
+        """The length of some steps, in words."""
+        step, dated = self.run.roles.step, self.run.roles.dated
+        if dated and 28 * DAY <= step <= 31 * DAY:
+            return "1 month" if steps == 1 else f"{steps} months"
+        return duration_text(steps * step, dated)
+
     def term_text(self, name: str, term: Term) -> str:
         """'rain 3 days earlier', or 'the 2 h mean of shortwave'."""
-        span = duration_text(term[1] * self.run.roles.step, self.run.roles.dated)
+        span = self.span_text(term[1])
         return f"{name} {span} earlier" if term[0] == "lag" else f"mean {name} over the last {span}"
 
     def _rows_reached(self, term: Term) -> np.ndarray:

@@ -13,6 +13,26 @@ class Fold:
     test: np.ndarray
 
 
+def clock(tick: np.ndarray, site: np.ndarray, fewest: int = 30) -> np.ndarray:
+    """Times to fold by. Campaigns that share neither a site nor a time are laid over each other.
+
+    Otherwise a period would hold a whole site, and what is particular to that site could never be learned. Campaigns
+    that mostly have under ``fewest`` rows are visits, and keep their times.
+    """
+    first, last = np.full(site.max() + 1, np.inf), np.full(site.max() + 1, -np.inf)
+    np.minimum.at(first, site, tick)
+    np.maximum.at(last, site, tick)
+    order, sizes = np.argsort(first), np.bincount(site)
+    order = order[sizes[order] > 0]
+    starts = first[order][1:][first[order][1:] > np.maximum.accumulate(last[order])[:-1]]
+    campaign = np.searchsorted(starts, tick, side="right")
+    if not len(starts) or np.median(np.bincount(campaign)) < fewest:
+        return tick
+    low, high = np.append(tick.min(), starts), np.zeros(len(starts) + 1)
+    np.maximum.at(high, campaign, tick - low[campaign])
+    return (tick - low[campaign]) / np.where(high > 0, high, 1)[campaign] * high.mean()
+
+
 def periods(tick: np.ndarray, count: int) -> np.ndarray:
     """Number each row by its period: up to ``count`` contiguous stretches of time, with about equal rows."""
     edges = np.quantile(tick, np.arange(1, count) / count, method="lower")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from residlens.clusters import Clustering
 
 ALGORITHMS = {"kmeans": "k-means", "ward": "Ward linkage", "complete": "complete linkage"}
-_WELL_APART = 0.5
+_WELL_APART, _SHADING = 0.7, 0.5  # Kaufman and Rousseeuw's bounds. A line cut in two scores about 0.6.
 
 
 def findings(result: "Clustering") -> list[str]:
@@ -22,7 +22,12 @@ def findings(result: "Clustering") -> list[str]:
     if len(result.centres) < 2:
         return ["The rows form one cluster: apart from a few outliers, no division was found."]
     chosen = f"{ALGORITHMS[result.algorithm]} with {count(len(result.centres), 'cluster')}"
-    quality = "They stand well apart." if result.silhouette >= _WELL_APART else "They shade into one another."
+    quality = (
+        "They may be parts of one continuous range."
+        if result.silhouette >= _SHADING
+        else "They shade into one another."
+    )
+    quality = "They stand well apart." if result.silhouette >= _WELL_APART else quality
     return [f"The best mean silhouette, {number(result.silhouette, digits=2)}, is that of {chosen}. {quality}"]
 
 

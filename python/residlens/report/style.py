@@ -1,8 +1,11 @@
 """The look that all figures share, and the frame that they are drawn in."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from residlens.errors import ResidlensError, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,11 +79,20 @@ def legend_above(ax: "Axes", handles: Sequence[Any] | None = None, columns: int 
     ax.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
 
 
+def _check_options(plot: Plot, options: dict[str, Any]) -> None:
+    taken = list(inspect.signature(plot.paint).parameters.values())[2:]
+    unknown = set(options) - {one.name for one in taken}
+    if unknown and not any(one.kind is one.VAR_KEYWORD for one in taken):
+        allowed = listing(one.name for one in taken) or "none"
+        raise ResidlensError(f"This figure has no option {listing(sorted(unknown))}. It takes {allowed}.")
+
+
 def draw(plot: Plot, result: Any, ax: "Axes | None" = None, *, window: bool = True, **options: Any) -> "Axes":
     """Paint on ``ax``, or on a new figure. With ``window=False`` pyplot never learns of that figure."""
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
+    _check_options(plot, options)
     with mpl.rc_context(_STYLE):
         if ax is None:
             if window:

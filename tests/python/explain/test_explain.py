@@ -100,3 +100,23 @@ def test_the_command_line_explains_a_saved_model(cli, tmp_path):
     X.to_csv(tmp_path / "rows.csv", index=False)
     assert cli("explain", tmp_path / "model.json", tmp_path / "rows.csv", "-o", tmp_path / "out")[0] == 0
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out/rows.csv")["predicted"], model.predict(X), rtol=1e-5)
+
+
+def test_a_linear_model_is_explained_against_all_rows_whatever_the_seed():
+    from sklearn.linear_model import LinearRegression
+
+    X = pd.DataFrame(np.random.default_rng(0).lognormal(size=(300, 2)), columns=["a", "b"])
+    model = LinearRegression().fit(X, X @ [2, -1])
+    for seed in (0, 1):
+        assert np.allclose(rl.explain(model, X, seed=seed).contributions, (X - X.mean()) * [2, -1])
+    for broken, rows in ((LinearRegression(), X), (model, X.mask(X > 3))):
+        with pytest.raises(rl.ResidlensError, match="could not predict"):
+            rl.explain(broken, rows)
+
+
+def test_a_function_sees_the_labels_of_its_table():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)))
+    e = rl.explain(lambda rows: 3 * rows[1], X)
+    assert np.allclose(e.contributions["1"], 3 * (X[1] - X[1].mean()))
+    with pytest.raises(rl.ResidlensError, match="lacks '0'"):
+        rl.cluster(e).predict(e.contributions[["1"]])

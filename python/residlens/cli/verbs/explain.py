@@ -22,6 +22,8 @@ def command(
     from residlens.cli.models import read_model
     from residlens.explain import explain
 
-    result = explain(read_model(model), read_files(files), seed=seed)
-    rows = result.values.assign(predicted=result.predicted).join(result.contributions.add_prefix("contribution_"))
+    fitted, table = read_model(model), read_files(files, time=False if len(files) == 1 else None)
+    result = explain(fitted, table, seed=seed)
+    added = result.table()
+    rows = table.join(added, lsuffix="_given")
     write_folder(output, result, {"rows.csv": rows})

@@ -7,7 +7,7 @@ import pandas as pd
 
 from residlens.report import clustering
 from residlens.report.diagnosis.plots import PLOTS
-from residlens.report.diagnosis.sentences import by_error, findings, p_text, regime_sentence
+from residlens.report.diagnosis.sentences import by_error, findings, p_text, regime_sentence, time_text
 from residlens.report.diagnosis.timelines import chosen_site
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count, number, percent, series
@@ -31,8 +31,11 @@ def page(d: "Diagnosis") -> Page:
         sections.append(Section("When the model is wrong", _regimes(d)))
         sections += [Section(f"Regime {name}", _regime(d, name)) for name in by_error(d)[:_MOST_REGIMES_DRAWN]]
     sections.append(Section("Checks", _checks(d)))
+    if d.site_scores is not None:
+        by_site = d.site_scores.rename(columns=_SCORE_NAMES).rename_axis(d.roles.site)
+        sections.append(Section("Sites", [Table(by_site, "The model's scores at each site.")]))
     times, sites = d.rows["time"], "" if d.site_scores is None else f" at {count(len(d.site_scores), 'site')}"
-    span = " to ".join(_time(d, time) for time in (times.min(), times.max()))
+    span = " to ".join(time_text(d, time) for time in (times.min(), times.max()))
     subtitle = f"{d.roles.simulated} against {d.roles.observed}{sites}, {span}. "
     subtitle += "Residual = simulated − observed, so positive is too high."
     return Page("Where the model is wrong", subtitle, findings(d), sections, _settings(d))
@@ -42,19 +45,14 @@ def _figure(d: "Diagnosis", kind: str, caption: str, **options: Any) -> Figure:
     return Figure(d, PLOTS[kind], caption, options)
 
 
-def _time(d: "Diagnosis", time: Any) -> str:
-    if not d.roles.dated:
-        return f"step {time:.10g}"
-    return f"{time:%Y-%m-%d}" if d.roles.step >= 86_400 else f"{time:%Y-%m-%d %H:%M}"
-
-
 def _at(d: "Diagnosis", site: Any) -> str:
     return "" if d.site_scores is None else f" at {d.roles.site} {site}"
 
 
 def _fit(d: "Diagnosis") -> Blocks:
     where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", which holds most squared error")
-    blocks: Blocks = [
+    return [
+        *d.notes,
         _figure(
             d,
             "series",
@@ -62,9 +60,6 @@ def _fit(d: "Diagnosis") -> Blocks:
         ),
         Table(d.scores.to_frame().T.rename(columns=_SCORE_NAMES), "The model's scores."),
     ]
-    if d.site_scores is not None:
-        blocks.append(Table(d.site_scores.rename(columns=_SCORE_NAMES).rename_axis(d.roles.site), "Scores by site."))
-    return blocks
 
 
 def _drivers(d: "Diagnosis") -> Blocks:
@@ -118,7 +113,8 @@ def _regime(d: "Diagnosis", name: int) -> Blocks:
             f" The rule “{regime['rule']}” finds {percent(regime['rule_recall'])} of these steps, and "
             f"{percent(regime['rule_precision'])} of the steps that it picks belong here."
         )
-    period = f"{_time(d, regime['example_start'])} to {_time(d, regime['example_end'])}{_at(d, regime['example_site'])}"
+    period = " to ".join(time_text(d, regime[f"example_{end}"]) for end in ("start", "end"))
+    period += _at(d, regime["example_site"])
     return [
         text,
         _figure(
@@ -165,4 +161,4 @@ def _checks(d: "Diagnosis") -> Blocks:
 
 def _settings(d: "Diagnosis") -> dict[str, Any]:
     data = {"rows used": f"{len(d.rows):,}", "rows left out": d.left_out, "columns set aside": d.set_aside}
-    return {"drivers": d.roles.drivers} | d.settings | data | {"notes": " ".join(d.notes) or None}
+    return {"drivers": d.roles.drivers} | d.settings | data

@@ -29,7 +29,11 @@ def _effects(d: "Diagnosis", ax: "Axes", driver: str | None = None) -> None:
     names = list(curves)[:_MOST_PANELS] if driver is None else [one_of("driver", driver, curves)]
     grid = driver_panels(ax, len(names))
     for name, panel in zip(names, grid, strict=True):
-        curve, numeric = curves[name], curves[name]["value"].notna().all()
+        curve, numeric = curves[name], curves[name]["value"].notna().any()
+        if numeric and curve["value"].hasnans:
+            panel.axhline(curve["contribution"].iloc[-1], color=BLUE, linestyle=":")
+            panel.set_title("dotted: where missing", fontsize=8, loc="right")
+            curve = curve.iloc[:-1]
         along = curve["value"] if numeric else np.arange(len(curve))
         panel.axhline(0, color=GREY, linewidth=0.6)
         if numeric:
@@ -39,7 +43,7 @@ def _effects(d: "Diagnosis", ax: "Axes", driver: str | None = None) -> None:
             level_ticks(panel, list(curve["level"]))
         panel.plot(along, curve["contribution"], "-" if numeric else "s", color=BLUE, label="Contribution")
         panel.plot(along, curve["residual"], "o", markersize=2.5, color=INK, label="Mean residual")
-        against = "day of the year" if name == "season" and name not in d.roles.drivers else curve["against"].iloc[0]
+        against = curve["against"].iloc[0]
         panel.set_xlabel(label(against, d.roles.units.get(name, "")).replace(" over the last", "\nover the last"))
         if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             panel.set_ylabel(label("Residual − baseline", d.roles.unit))

@@ -1,11 +1,12 @@
 """What a diagnosis found, as a modeller would say it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from residlens.report.words import count, number, percent, series
+from residlens.table.times import DAY
 
 if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 _MOST_REGIMES_UP_FRONT = 4
 _WEAK_SKILL = 0.15
 _NOTABLE = 0.3  # of the top driver's importance
+_RARE_BUT_LARGE = 2  # times the top driver's sum of squared contributions
 _CORRELATED = 0.8
 _UNSTABLE = 0.6  # Hennig's (2007) bound for a cluster that should not be trusted
 _FAIR_RULE = 0.55
@@ -22,7 +24,7 @@ _NEAR_MISS = 0.15
 def findings(d: "Diagnosis") -> list[str]:
     """The verdict, the drivers, the worst regimes, the scores and the cautions."""
     worst = by_error(d)[:_MOST_REGIMES_UP_FRONT]
-    found = [_verdict(d), *(_drivers(d) if d.structured and not d.skill <= 0 else [])]
+    found = [_verdict(d), *_one_offs(d), *(_drivers(d) if d.structured and not d.skill <= 0 else [])]
     found += [f"Regime {name}: {regime_sentence(d, name)}" for name in worst]
     if len(d.regimes) > len(worst):
         rest = d.regimes.drop(worst)["share_of_error"]
@@ -67,6 +69,38 @@ def p_text(p_value: float) -> str:
     return "p ≤ 0.001" if p_value <= 0.001 else f"p = {p_value:.2g}"
 
 
+def time_text(d: "Diagnosis", time: Any) -> str:
+    """A time, as finely as the step calls for."""
+    if not d.roles.dated:
+        return f"step {time:.10g}"
+    return f"{time:%Y-%m-%d}" if d.roles.step >= DAY else f"{time:%Y-%m-%d %H:%M}"
+
+
+def _one_offs(d: "Diagnosis") -> list[str]:
+    found = []
+    for one in d.one_offs.itertuples():
+        when = " to ".join(dict.fromkeys(time_text(d, time) for time in (one.start, one.end)))
+        when += f" at {d.roles.site} {one.site}" if one.site else ""
+        share = f"{percent(one.share_of_variance)} of the error's variance"
+        if one.kind == "rows":
+            holds = "holds" if one.rows == 1 else "hold"
+            text = f"Just {count(one.rows, 'row')} ({when}) {holds} {share}, which the drivers do not predict."
+            advice = "Check those values: the scores and the search for a pattern lean on them."
+        elif one.kind == "burst":
+            text = f"One stretch, {when}, holds {share} in {percent(one.rows / len(d.rows))} of the rows."
+            advice = "It happens once, so no driver can be checked against it."
+        else:
+            here, elsewhere = (number(mean, d.roles.unit, 2) for mean in (one.mean_residual, one.mean_elsewhere))
+            text = f"The mean error shifts: it is {here} from {when}, and {elsewhere} elsewhere. That is {share}."
+            advice = (
+                "It happens once, so it cannot be checked on other periods or told from slow noise. "
+                "Look for a drift, or a change in the instrument or the catchment."
+            )
+        unusual = f" There, {one.driver} takes values that it hardly has elsewhere." if one.driver else ""
+        found.append(f"{text}{unusual} {advice}")
+    return found
+
+
 def _verdict(d: "Diagnosis") -> str:
     if d.scores["max_error"] == 0:
         return "The simulation equals the observations on every row. There is no error to diagnose."
@@ -101,6 +135,11 @@ def _drivers(d: "Diagnosis") -> list[str]:
     elif len(names) > 1 and interval["high"][names[1]] > interval["low"][names[0]]:
         text += " Their intervals overlap, so the order is not certain."
     found = [text + _trend(d, names[0])]
+    squares = d.contributions.pow(2).sum()
+    if squares.max() > _RARE_BUT_LARGE * squares[names[0]]:
+        found.append(
+            f"That is on a usual step. The largest errors go with {squares.idxmax()}.{_trend(d, squares.idxmax())}"
+        )
     if d.pair:
         found.append(f"{d.pair[0]} and {d.pair[1]} act together: the effect of one depends on the other.")
     return found
@@ -112,8 +151,7 @@ def _trend(d: "Diagnosis", name: str) -> str:
         return ""
     low, high = (curve.loc[place] for place in (curve["contribution"].idxmin(), curve["contribution"].idxmax()))
     span = number(high["contribution"] - low["contribution"], d.roles.unit, 2)
-    against = {"season": "the day of the year", "hour": "the hour"}.get(name) if name not in d.roles.drivers else None
-    against = against or high["against"]
+    against = high["against"] if name in (*d.roles.drivers, d.roles.site) else f"the {high['against']}"
     places = f"where {against} is {_place(high)} than where it is {_place(low)}"
     return f" The contribution of {name} to simulated − observed is {span} higher {places}."
 

@@ -42,9 +42,11 @@ def window(d: "Diagnosis", site: Any = None, start: Any = None, end: Any = None)
     """The positions of one site's rows between two times, in time order."""
     times = d.rows["time"]
     inside = np.ones(len(times), bool) if d.site_scores is None else (d.rows["site"] == chosen_site(d, site)).to_numpy()
-    inside = (
-        inside & times.between(times.min() if start is None else start, times.max() if end is None else end).to_numpy()
-    )
+    first, last = times.min() if start is None else start, times.max() if end is None else end
+    try:
+        inside = inside & times.between(first, last).to_numpy()
+    except (TypeError, ValueError):
+        raise ResidlensError(f"start and end must be times like {times.min()}, not {start!r} and {end!r}.") from None
     if not inside.any():
         raise ResidlensError(
             f"No row lies between {start} and {end}. The record runs from {times.min()} to {times.max()}."
@@ -68,7 +70,8 @@ def series(d: "Diagnosis", ax: "Axes", site: Any = None, start: Any = None, end:
             linewidth=0.7,
             label="Simulated − predicted residual",
         )
-        line(bottom, rows["time"], rows["predicted"], color=CORRECTED, linewidth=0.7)
+        line(bottom, rows["time"], rows["predicted"], color=CORRECTED, linewidth=0.7, label="Predicted residual")
+        legend_above(bottom)
     legend_above(top)
     bottom.set_ylabel(label("Residual", d.roles.unit))
     time_axis(bottom, rows["time"])
