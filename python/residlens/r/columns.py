@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_object_dtype
 
 from residlens.errors import ResidlensError
 from residlens.table.zones import named_zone
@@ -92,11 +93,11 @@ def column_to_r(column: pd.Series | pd.Index, *, date: bool = False) -> Node:
         return {"kind": "double", "values": with_na(values)}
     if dtype.kind in "biu":
         return _whole_to_r(column)
-    if dtype == object and column.notna().any():
+    if is_object_dtype(dtype) and column.notna().any():
         typed = pd.Series(column.to_numpy()).convert_dtypes(convert_string=False)
         if typed.dtype.kind in "biufMm":
             return column_to_r(typed)
-    codes, labels = pd.factorize(column if dtype != object else column.map(str, na_action="ignore"))
+    codes, labels = pd.factorize(column.map(str, na_action="ignore") if is_object_dtype(dtype) else column)
     return {"kind": "text", "values": _codes(codes), "levels": [str(label) for label in labels.tolist()]}
 
 

@@ -50,7 +50,7 @@ class _Closure:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Python's handler runs inside one of R's callbacks, where an exception is lost. So it tells R, and raises later."""
+    """An exception is lost inside R's callbacks, where Python's handler runs. So it tells R, and raises later."""
     pressed, usual = [], signal.getsignal(signal.SIGINT)
 
     def note(*_: Any) -> None:

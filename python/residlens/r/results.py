@@ -3,18 +3,21 @@
 import dataclasses
 import io
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import residlens
 from residlens.errors import ResidlensError
 from residlens.r.columns import Node
 from residlens.r.values import from_r, to_r
 from residlens.result import Result
 from residlens.storage import archive
 from residlens.storage.stored import Stored
+
+# The classes that are made again from their fields, and their modules.
+_REMADE = {"PDM": "residlens.models.pdm", "StreamHeat": "residlens.models.heat.model", "Caret": "residlens.r.learner"}
 
 
 class Held:
@@ -28,30 +31,23 @@ def object_to_r(value: Any) -> Node:
     """The node for anything that is no plain data."""
     if _is_record(value):
         return to_r(_fields(value), object_to_r)
-    node = {"kind": "object", "class": type(value).__name__, "text": repr(value), "live": Held(value)}
+    node: Node = {"kind": "object", "class": type(value).__name__, "text": repr(value), "live": Held(value)}
     node["fields"] = to_r(_fields(value), object_to_r)
-    if type(value) in _process_models():
-        return node | {"kind": "process"}
-    return node | {"saved": _saved(value)}
+    if node["class"] in _REMADE:
+        return node | {"role": "model" if callable(value) else "learner"}
+    return node | {"role": "result" if isinstance(value, Result) else "fitted", "saved": _saved(value)}
 
 
-def restore(node: Node) -> Any:
-    """The object that R passed back: the live one, or after ``readRDS`` one that is made again."""
-    if node.get("live") is not None:
-        return node["live"].value
-    if node.get("saved") is not None:
-        return archive.read(io.BytesIO(node["saved"]), "The result")
-    for model in _process_models():
-        if model.__name__ == node["class"]:
-            return model(**from_r(node["fields"]))
+def hold(node: Node) -> Held:
+    """Make an object again from what R kept of it, as after ``readRDS``."""
+    if node["saved"] is not None:
+        return Held(archive.read(io.BytesIO(node["saved"]), "The result"))
+    if node["class"] in _REMADE:
+        return Held(getattr(import_module(_REMADE[node["class"]]), node["class"])(**from_r(node["fields"])))
     raise ResidlensError(
         f"This {node['class']} holds a model that only its own R session could run. Its tables are intact. "
         "Make it again to use it on new rows, or to plot or report it."
     )
-
-
-def _process_models() -> tuple[type, ...]:
-    return residlens.models.PDM, type(residlens.models.stream_heat)
 
 
 def _saved(value: Any) -> bytearray | None:
@@ -66,8 +62,15 @@ def _saved(value: Any) -> bytearray | None:
 
 
 def _fields(value: Any) -> dict[str, Any]:
+    if hasattr(value, "get_params"):
+        return value.get_params(deep=False)
     names = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
-    return {name: getattr(value, name) for name in names if name[0] != "_" and _readable(getattr(value, name))}
+    found = {name: getattr(value, name) for name in names if name[0] != "_"}
+    if isinstance(value, Result):
+        # A property that is itself a result, such as an ensemble's runs, would be copied whole.
+        derived = {name: getattr(value, name) for name, one in vars(type(value)).items() if isinstance(one, property)}
+        found |= {name: one for name, one in derived.items() if name[0] != "_" and not isinstance(one, Result)}
+    return {name: one for name, one in found.items() if _readable(one)}
 
 
 def _is_record(value: Any) -> bool:

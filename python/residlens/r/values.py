@@ -12,6 +12,7 @@ from residlens.errors import ResidlensError
 from residlens.r.columns import Node, column_from_r, column_to_r
 
 _DATES = "dates_in_r"  # in a table's attrs: the columns that were R's dates
+_R_ROWS = "row"  # the name of an index that holds R's own row numbers
 _LISTED_ATTRS = ("notes", "time_from", "envelope")
 
 
@@ -39,11 +40,11 @@ def from_r(node: Node | None) -> Any:
 
 
 def _live_from_r(node: Node) -> Any:
-    from residlens.r import models, results, session
+    from residlens.r import models, session
 
     if node["kind"] == "function":
         return session.RFunction(node["call"])
-    return models.described(from_r(node["description"])) if node["kind"] == "model" else results.restore(node)
+    return models.described(from_r(node["description"])) if node["kind"] == "model" else node["live"].value
 
 
 def _named(items: list[Any], names: list[str] | None) -> Any:
@@ -71,6 +72,13 @@ def _frame_from_r(node: Node) -> pd.DataFrame:
         frame.index = labels.astype(np.int64) - 1 if labels.dtype.kind == "i" else labels
     dates = [name for name, column in zip(names, columns, strict=True) if column["kind"] == "date"]
     frame.attrs = attrs | ({_DATES: dates} if dates else {})
+    return frame
+
+
+def counted_from_one(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame from R, labelled by R's own row numbers, which messages and results then show."""
+    if frame.index.dtype.kind == "i":
+        frame.index = (frame.index + 1).rename(_R_ROWS)
     return frame
 
 
@@ -122,8 +130,9 @@ def _texts(labels: Any) -> list[str]:
 
 def _row_labels(index: pd.Index) -> pd.Index | None:
     """Unnamed whole numbers count rows, from 0 in Python and from 1 in R. None stands for R's automatic names."""
-    if index.name is not None or index.dtype.kind not in "iu":
+    if index.name not in (None, _R_ROWS) or index.dtype.kind not in "iu":
         return index
+    index = index if index.name is None else index.rename(None) - 1
     return None if index.equals(pd.RangeIndex(len(index))) else index + 1
 
 

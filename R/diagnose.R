@@ -1,0 +1,62 @@
+#' Find when a model is wrong, and what goes with the error
+#'
+#' Tests whether the residual (simulated - observed) holds a pattern, shares it among the drivers, and divides the
+#' record into regimes. After Feigl et al. (2022), "Learning from mistakes".
+#'
+#' @param table A [table][residlens-package] of time, observed, simulated and drivers; or a [behavioural()] ensemble.
+#' @param ... Options, with the same names and defaults as in Python:
+#'   * `observed`, `simulated`, `time`, `site`, `drivers`: the columns' roles.
+#'   * `lags`: steps of history, or several lengths to choose among.
+#'   * `learner`: `"xgboost"`, `"forest"`, `"gp"`, `"mlp"`, `"rvm"`, `"ridge"`, a caret method such as `"gbm"`, or a
+#'     [caret_learner()].
+#'   * `model`: a gbm or caret model, or a function, that is already trained on the residual. Its skill is not checked.
+#'   * `method`: `"grouped"`, or `"global"` for one PCA of all columns. `preset`: `"paper"` for the published recipe.
+#'   * `clusters`, `algorithm`: as in [cluster()].
+#'   * `trials`, `folds`: the budget of the search; with the preset, also `repeats` and `trees`.
+#'   * `scheduler`: the address of a Dask scheduler. `seed`: the same seed gives the same result in every language.
+#' @return A [result][results]. `structured`, `p_value` and `skill` say whether there is a pattern. `contributions` is
+#'   rows by drivers, and with `baseline` adds up to `predicted`. `importance` is by driver, `clusters` by row, and
+#'   `regimes` has a row for each cluster. `set_aside`, `left_out` and `notes` say what was not used.
+#' @examples
+#' d <- diagnose(demo_case_study()[1:500, ], lags = 0, trials = 1)
+#' d
+#' d$importance
+#' @export
+diagnose <- function(table, ...) engine("diagnose", list(table), list(...))
+
+#' Share a model's predictions among its variables
+#'
+#' gbm's trees get exact SHAP values. Any other model is explained through its own `predict`. A model that was trained
+#' on principal components is mapped back to its variables. For GLUE runs or an ensemble, the likelihood is shared among
+#' the parameters.
+#'
+#' @param model A gbm, caret or formula model, a function of a data frame, or GLUE runs.
+#' @param rows A data frame of the rows to explain. For GLUE runs, the likelihood.
+#' @param ... `background`, the rows that stand for typical values; and `seed`.
+#' @return A [result][results] with `contributions`, `baseline`, `predicted` and `importance`.
+#' @examplesIf requireNamespace("gbm", quietly = TRUE)
+#' fit <- gbm::gbm(Ozone ~ Wind + Temp, "gaussian", na.omit(airquality), n.trees = 30)
+#' explain(fit, airquality)$importance
+#' @export
+explain <- function(model, rows = NULL, ...) {
+  if (inherits(model, c("residlens_runs", "residlens_behavioural"))) {
+    return(engine(".explain", list(model), c(if (!is.null(rows)) list(likelihood = rows), list(...))))
+  }
+  engine("explain", list(model, rows), list(...))
+}
+
+#' Cluster contributions, or behavioural parameter sets
+#'
+#' Tries k-means, Ward and complete linkage at several sizes, and keeps the best mean silhouette. A [behavioural()]
+#' ensemble is divided into distinct ways of fitting well.
+#'
+#' @param x A data frame or matrix of numbers, or a behavioural ensemble.
+#' @param ... `clusters` (how many) and `algorithm` (`"kmeans"`, `"ward"` or `"complete"`) narrow the choice. Also
+#'   `smallest`, `sample` and `seed`. An ensemble takes only `seed`.
+#' @return A [result][results] with `labels`, from 1, and `scores` for each algorithm and size; or with `ways`.
+#' @examples
+#' table(cluster(scale(faithful))$labels)
+#' @export
+cluster <- function(x, ...) {
+  engine(if (inherits(x, "residlens_behavioural")) ".cluster" else "cluster", list(x), list(...))
+}

@@ -1,0 +1,78 @@
+#' Print, summarise and predict
+#'
+#' A result is a list of data frames, vectors and numbers, with the same fields as in Python: `names(x)` lists them. It
+#' survives [saveRDS()]. The methods use the result as it was made, so editing a field changes no prediction or plot.
+#'
+#' @param x,object A result.
+#' @param newdata A table, whose columns are matched by name. It needs no observations. Include the rows that come
+#'   before those of interest, so that the drivers have their history.
+#' @param ... For a correction, `level` (of the intervals). For a regionalisation, `scheduler`.
+#' @return `summary()` gives a list of the findings and the headline numbers. `predict()` gives one row or value for
+#'   each row of `newdata`, in order: `corrected`, `lower`, `upper` and flags for a correction; `predicted` and `regime`
+#'   for a diagnosis; a vector for a regionalisation, a clustering or a model.
+#' @examples
+#' table <- demo_case_study()[1:500, ]
+#' d <- diagnose(table, lags = 0, trials = 1)
+#' summary(d)$importance
+#' head(predict(d, table))
+#' @name results
+NULL
+
+#' @rdname results
+#' @export
+print.residlens_object <- function(x, ...) {
+  writeLines(handle(x)$text)
+  invisible(x)
+}
+
+#' @rdname results
+#' @export
+summary.residlens_result <- function(object, ...) {
+  structure(engine(".summary", list(object), list(...)), class = "residlens_summary")
+}
+
+#' @rdname results
+#' @export
+print.residlens_summary <- function(x, ...) {
+  for (finding in x$findings) writeLines(strwrap(finding, initial = "- ", prefix = "  "))
+  parts <- Filter(NROW, unclass(x)[names(x) != "findings"])
+  single <- vapply(parts, function(part) is.atomic(part) && length(part) == 1 && is.null(names(part)), TRUE)
+  cat("\n", sprintf("%s: %s\n", names(parts)[single], vapply(parts[single], format, "", digits = 3)), sep = "")
+  for (name in names(parts)[!single]) {
+    cat("\n", name, ":\n", sep = "")
+    print(if (is.data.frame(parts[[name]])) parts[[name]] else noquote(unlist(parts[[name]])), digits = 3)
+  }
+  invisible(x)
+}
+
+#' @rdname results
+#' @importFrom stats predict
+#' @export
+predict.residlens_object <- function(object, newdata, ...) engine(".predict", list(object, newdata), list(...))
+
+#' Write a report
+#'
+#' @param x A result.
+#' @param path The file to write: one self-contained HTML page.
+#' @return The path, invisibly.
+#' @examples
+#' report(compare(demo_mend(demo_case_study())), tempfile(fileext = ".html"))
+#' @export
+report <- function(x, path) invisible(engine(".report", list(x, path.expand(path))))
+
+#' Save a result for either language
+#'
+#' The file is the one that Python's `.save` writes and `residlens.load` opens. It holds no code.
+#'
+#' @param x A result, or a gbm model from [read_model()].
+#' @param path The file, by custom ending in `.rlens`.
+#' @return `save_result()` gives the path, invisibly. `load_result()` gives the result.
+#' @examples
+#' path <- save_result(compare(demo_mend(demo_case_study())), tempfile(fileext = ".rlens"))
+#' load_result(path)$verdict
+#' @export
+save_result <- function(x, path) invisible(engine(".save", list(x, path.expand(path))))
+
+#' @rdname save_result
+#' @export
+load_result <- function(path) engine("load", list(path))
