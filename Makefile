@@ -23,6 +23,7 @@ lint: .conda/.installed
 	$(IN_CONDA) ruff check .
 	$(IN_CONDA) ruff format --check .
 	$(IN_CONDA) mypy
+	$(IN_CONDA) lint-imports --no-cache --no-logo
 
 # The peers go in a folder of their own: they are no dependencies of ours.
 bench: .conda/.installed

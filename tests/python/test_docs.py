@@ -1,6 +1,7 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,8 @@ def test_links_lead_to_files():
         for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     ]
     assert links and not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
+
+
+def test_the_reference_is_current():
+    made = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+    assert made["reference"]() == made["PAGE"].read_text(encoding="utf-8"), "Run: python docs/make_reference.py"
