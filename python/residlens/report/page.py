@@ -77,9 +77,12 @@ def render(page: Page) -> str:
 
 
 def _picture(figure: Figure) -> str:
-    ax = draw(figure.plot, figure.result, window=False, **figure.options)
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    drawn: Any = draw(figure.plot, figure.result, window=False, **figure.options).figure
+    drawn.set_dpi(_DOTS_PER_INCH)
     file = io.BytesIO()
-    ax.figure.savefig(file, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})  # type: ignore[union-attr]
+    FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})  # savefig would draw it twice.
     return base64.b64encode(file.getvalue()).decode()
 
 
