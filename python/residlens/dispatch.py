@@ -1,6 +1,7 @@
 """Run independent tasks: in this process, or on a Dask cluster. Results never depend on which."""
 
 import io
+import logging
 import os
 import pickle
 import sys
@@ -82,8 +83,13 @@ def connect(scheduler: Any = None) -> Iterator[Workers]:
         raise ResidlensError(
             f"No Dask scheduler answered at {scheduler!r} ({error}). Start one with `dask scheduler`."
         ) from None
-    with client:
-        yield Workers(client)
+    log = logging.getLogger("distributed.client")
+    log.addFilter(brief := lambda record: not record.exc_info)  # A lost scheduler is reported once, as our own error.
+    try:
+        with client:
+            yield Workers(client)
+    finally:
+        log.removeFilter(brief)
 
 
 def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]) -> Iterator[Any]:
@@ -112,8 +118,15 @@ def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items
         raise ResidlensError(
             "Several Dask workers died on the same task. Read their logs: it may need more memory than they have."
         ) from None
-    except (CancelledError, ClosedClientError, CommClosedError) as error:
-        raise ResidlensError(f"The Dask scheduler was lost, or cancelled the work ({error}). Run it again.") from None
+    except ModuleNotFoundError as error:
+        raise ResidlensError(
+            f"A Dask worker cannot import {error.name or error.msg!r}. Start the workers in the same environment as "
+            "this process, with any module of your own on their PYTHONPATH."
+        ) from None
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise ResidlensError(
+            "The Dask scheduler was lost, or cancelled the work. Read its log, and run again."
+        ) from None
 
 
 def _packed(value: Any) -> bytes:

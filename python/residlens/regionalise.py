@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from residlens.dispatch import connect, one_core_each
+from residlens.errors import ResidlensError
 from residlens.regionalisation.assemble import assemble
 from residlens.regionalisation.gauges import choose_gauges
 from residlens.regionalisation.options import checked_options
@@ -35,6 +36,7 @@ def regionalise(
     ranges: Mapping[str, Any] | None = None,
     trend: bool | None = None,
     curves: Any = None,
+    hydraulics: Any = None,
     constant: float | None = None,
     scheduler: Any = None,
     seed: int = 0,
@@ -50,7 +52,7 @@ def regionalise(
         per_region: The most reaches to train on from each of several regions. The rest are held out and scored.
         log: The columns, target included, to take logs of; or True or False for all. By default the data decide.
         above: For each column, a value at or below which it is impossible. By default, NHDPlus's in an NHDPlus table.
-        learner: Tuned XGBoost by default, another learner's name, a caret learner, or any scikit-learn regressor.
+        learner: "xgboost" or R's "gbm", which are tuned here; another name; or any scikit-learn regressor.
         model: A model that is already trained, or the path of an ``.rds`` file. It needs ``log``.
         method: "grouped" learns from the attributes themselves; "global" from their principal components.
         preset: "paper" follows the published recipe.
@@ -59,12 +61,15 @@ def regionalise(
         ranges: The lowest and highest ``depth``, ``trees``, ``shrinkage`` and ``leaf`` to tune over.
         trend: Whether the trees start from a linear fit, which in logs is a power law. By default validation chooses.
         curves, constant: Recorded rating curves to score a predicted Manning's n on, and the n to compare it with.
+        hydraulics: A table of each channel's shape by stage, where ``curves`` does not give the shape.
         scheduler: A Dask ``Client`` or address, to run the trials and folds on.
         seed: The same table and seed give the same result.
     """
-    choices = {"learner": learner, "model": model, "method": method, "preset": preset, "log": log, "above": above}
-    search = {"validation": validation, "folds": folds, "repeats": repeats, "trials": trials, "ranges": ranges}
-    options = checked_options(**choices, **search, trend=trend, per_region=per_region, seed=seed)
+    given: dict[str, Any] = {"log": log, "above": above, "per_region": per_region, "trend": trend, "seed": seed}
+    given |= {"validation": validation, "folds": folds, "repeats": repeats, "trials": trials, "ranges": ranges}
+    options = checked_options(learner=learner, model=model, method=method, preset=preset, **given)
+    if curves is None and not (hydraulics is None and constant is None):
+        raise ResidlensError("hydraulics= and constant= serve to score rating curves. Give curves= too.")
     joined = join_reaches(reaches, attributes, id=id, region=region)
     gauges = choose_gauges(joined, target, predictors, options)
 
@@ -72,4 +77,4 @@ def regionalise(
         trained = train(gauges, options, workers) if model is None else adopt(gauges, options)
         patterns = model_patterns(gauges, trained, options)
         errors = error_patterns(gauges, trained, options, workers)
-    return assemble(gauges, trained, patterns, errors, options, curves=curves, constant=constant)
+    return assemble(gauges, trained, patterns, errors, options, curves=curves, hydraulics=hydraulics, constant=constant)

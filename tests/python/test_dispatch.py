@@ -146,6 +146,19 @@ def test_work_that_cannot_be_sent_is_refused(client):
         list(workers.map(max, threading.Lock(), [1]))
 
 
+def test_a_module_that_the_workers_lack_is_named(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def task(shared, item): return item")
+    monkeypatch.syspath_prepend(tmp_path)
+    with connect(client) as workers, pytest.raises(rl.ResidlensError, match="cannot import 'only_here'"):
+        list(workers.map(__import__("only_here").task, 0, [1]))
+
+
+@pytest.mark.r
+def test_a_learner_of_r_is_refused_on_a_cluster(client):
+    with pytest.raises(rl.ResidlensError, match="leave out scheduler="):
+        rl.regionalise(REACHES, target="n", learner="gbm", trials=1, scheduler=client)
+
+
 def test_a_worker_with_another_version_is_refused(client, monkeypatch):
     monkeypatch.setattr(rl, "__version__", "0.0.0")
     with connect(client) as workers, pytest.raises(rl.ResidlensError, match=r"not 0\.0\.0"):

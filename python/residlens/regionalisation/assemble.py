@@ -19,6 +19,8 @@ from residlens.table.columns import as_frame, find_column, matching
 from residlens.table.ids import id_text
 
 _SCORES = ["reaches", "bias", "rmse", "skill", "nrmse"]
+_BIAS_LEVEL = 0.01
+_SMALLEST_BIAS = 0.25  # of the RMSE
 
 
 def assemble(
@@ -29,9 +31,9 @@ def assemble(
     options: Options,
     *,
     curves: Any,
-    constant: Any,
+    **rating: Any,
 ) -> Regionalisation:
-    """The result."""
+    """The result. ``rating`` holds the options of ``score_curves``."""
     columns, explained, scores = gauges.columns, patterns.explanation, _scores(gauges, trained)
     transfer = Transfer(gauges.reaches.id, columns.target, columns.predictors, trained.surface)
     table = _by_gauge(gauges, trained, options)
@@ -55,7 +57,7 @@ def assemble(
         error_skill=errors.skill,
         patterns=patterns,
         errors=errors.patterns,
-        curves=None if curves is None else _on_curves(gauges, table, transfer, curves, constant),
+        curves=None if curves is None else _on_curves(gauges, table, transfer, curves, **rating),
         settings=_settings(gauges, trained, options),
         set_aside=columns.set_aside,
         left_out=gauges.left_out,
@@ -114,10 +116,24 @@ def _by_region(gauges: Gauges, trained: Trained) -> pd.DataFrame:
     names = sorted(set(regions)) if gauges.columns.gauged else []
     scores = [_score(gauges, trained.unseen, regions == name) for name in names]
     table = pd.DataFrame(scores, index=pd.Index(names, name="region"), columns=_SCORES)
-    return table.assign(training=pd.Series(gauges.training).groupby(regions).sum().reindex(names))
+    training = pd.Series(gauges.training).groupby(regions).sum().reindex(names)
+    return table.assign(training=training, biased=_biased(gauges, trained).reindex(names, fill_value=False))
 
 
-def _on_curves(gauges: Gauges, table: pd.DataFrame, transfer: Transfer, curves: Any, constant: Any) -> RatingCurves:
+def _biased(gauges: Gauges, trained: Trained) -> pd.Series:
+    """Whether a region's mean error is clear (a t-test, with Bonferroni's correction) and large enough to matter."""
+    from scipy.special import stdtr
+
+    residual = pd.Series(trained.unseen - gauges.y).groupby([gauges.regions, gauges.reach]).mean().dropna()
+    errors = residual.groupby(level=0).agg(["mean", "sem", "size"])
+    p_value = 2 * len(errors) * stdtr(errors["size"] - 1, -errors["mean"].abs() / errors["sem"])
+    least = max(_SMALLEST_BIAS * np.sqrt((residual**2).mean()), 1e-9 * np.abs(gauges.y).max())
+    return (p_value < _BIAS_LEVEL) & (errors["mean"].abs() > least)
+
+
+def _on_curves(
+    gauges: Gauges, table: pd.DataFrame, transfer: Transfer, curves: Any, *, constant: Any, hydraulics: Any
+) -> RatingCurves:
     """A gauge is scored with its held-out value, so that no curve is scored with an n that was learned from it."""
     reaches, name = gauges.reaches.table, transfer.id
     if name is None:
@@ -133,12 +149,13 @@ def _on_curves(gauges: Gauges, table: pd.DataFrame, transfer: Transfer, curves: 
             curves = curves.assign(**{column: by_id[own[0]].reindex(ids).array})
     if constant is None and gauges.columns.gauged:
         constant = float(np.median(gauges.observed))
-    return score_curves(curves, n, id=name, constant=constant)
+    return score_curves(curves, n, id=name, constant=constant, hydraulics=hydraulics)
 
 
 def _settings(gauges: Gauges, trained: Trained, options: Options) -> dict[str, Any]:
     source = next((one for one in (options.model, options.learner) if one is not None), "xgboost")
-    settings: dict[str, Any] = {"learner": source if isinstance(source, str) else type(source).__name__}
+    name = source if isinstance(source, str) else type(source).__name__
+    settings: dict[str, Any] = {"learner": "gbm" if options.gbm else name}
     if trained.scheme is not None:
         repeats = len(trained.scheme.folds) // trained.scheme.per_repeat
         settings |= {"method": options.method, "preset": "paper" if options.paper else None}

@@ -1,4 +1,4 @@
-"""XGBoost in the terms of gbm (depth, trees, shrinkage, leaf size), and its tuning."""
+"""The tuning of boosted trees: their depth, number, shrinkage and leaf size."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,60 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens import trees
 from residlens.dispatch import Workers
-from residlens.learners.boosting import Search, Split, standardised
+from residlens.learners.boosting import Search
 from residlens.learners.folds import Fold
 from residlens.learners.tuning import Range, Settings, tune
+from residlens.regionalisation.boosters import Booster, GbmBooster
 from residlens.regionalisation.options import Options
-from residlens.regionalisation.surface import Layout, Surface, Trend
+from residlens.regionalisation.surface import Surface
 from residlens.regionalisation.validation import Scheme, optimism
 
-BAG_FRACTION = 0.3
-_SMALLEST_BAG = 60  # rows; a bag of less than two leaves could never be split
 _GROWTH = 1.1  # from one length that is scored to the next
-_PATIENCE = 5  # lengths
 _STARTS = [{"depth": 2, "leaf": 10}, {"depth": 4, "leaf": 5}, {"depth": 10, "leaf": 5}, {"depth": 1, "leaf": 5}]
-
-
-class Prepared:
-    """One fold's rows, scaled and with any trend taken off. They serve every trial."""
-
-    def __init__(self, X: pd.DataFrame, y: np.ndarray, fold: Fold, trend: bool, options: Options) -> None:
-        self.layout = Layout.of(X.iloc[fold.train], options.method)
-        columns = self.layout.columns(X)
-        self.trend = Trend.of(columns[fold.train], y[fold.train]) if trend else None
-        rest, seen = y - (self.trend.predict(columns) if self.trend else 0), self.layout.seen(columns)
-        target, self.mean, self.scale = standardised(rest[fold.train])
-        test = (seen[fold.test], (rest[fold.test] - self.mean) / self.scale) if len(fold.test) else (None, None)
-        self.split = Split(seen[fold.train], target, *test)
-        self.bag = BAG_FRACTION if options.paper else float(np.clip(_SMALLEST_BAG / len(target), BAG_FRACTION, 0.8))
-        self.seed = options.seed
-
-    def _boost(self, settings: Settings, rounds: int, until: Any = None) -> Any:
-        # gbm's interaction.depth counts a tree's splits, which are made best first.
-        shape = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": settings["depth"] + 1, "reg_lambda": 0}
-        rates = {"learning_rate": settings["shrinkage"], "min_child_weight": settings["leaf"], "subsample": self.bag}
-        return self.split.boost(shape | rates, rounds, self.seed, until=until)[0]
-
-    def surface(self, settings: Settings) -> Surface:
-        """The fitted model."""
-        ensemble = trees.weighted_sum([self._boost(settings, settings["trees"])], [self.scale], intercept=self.mean)
-        return Surface(self.layout, ensemble, self.trend)
-
-    def curve(self, settings: Settings, lengths: np.ndarray) -> np.ndarray:
-        """The test rows' sum of squared errors at each length, until it has stopped falling."""
-        errors: list[float] = []
-
-        def enough(grown: int, booster: Any) -> bool:
-            if grown < lengths[len(errors)]:
-                return False
-            errors.append(self.split.error(booster))
-            stalled = len(errors) > _PATIENCE and min(errors[-_PATIENCE:]) > 0.999 * min(errors[:-_PATIENCE])
-            return stalled and grown * settings["shrinkage"] >= 1
-
-        self._boost(settings, int(lengths[-1]), enough)
-        return np.array(errors) * self.scale**2 * len(self.split.truth)  # type: ignore[arg-type]
 
 
 @dataclass(eq=False)
@@ -70,11 +27,12 @@ class Study:
     y: np.ndarray
     folds: list[Fold]  # the last is every row
     options: Options
-    _prepared: dict[tuple[int, bool], Prepared] = field(default_factory=dict)
+    _prepared: dict[tuple[int, bool], Booster] = field(default_factory=dict)
 
-    def fold(self, number: int, trend: bool) -> Prepared:
+    def fold(self, number: int, trend: bool) -> Booster:
         if (number, trend) not in self._prepared:
-            self._prepared[number, trend] = Prepared(self.X, self.y, self.folds[number], trend, self.options)
+            kind = GbmBooster if self.options.gbm else Booster
+            self._prepared[number, trend] = kind(self.X, self.y, self.folds[number], trend, self.options)
         return self._prepared[number, trend]
 
     @property
@@ -120,6 +78,7 @@ def choose_settings(study: Study, scheme: Scheme, workers: Workers) -> tuple[lis
         first=first,
         batch=max(2, options.trials // 8),
         prune=not by_optimism,
+        threads=not options.gbm,
         workers=workers,
     )
     if by_optimism:
@@ -143,7 +102,7 @@ def _space(options: Options, with_trees: bool) -> tuple[dict[str, Any], list[Set
     """The space, and the trials to begin with. Without held-out rows to stop on, the trees are one more setting."""
     ranges = {name: ends for name, ends in options.ranges.items() if with_trees or name != "trees"}
     trends = [True, False] if options.trend is None else [bool(options.trend)]
-    space = {name: Range(*ends, log=name != "leaf") for name, ends in ranges.items()}
+    space = {name: Range(low, high, log=name != "leaf") for name, (low, high) in ranges.items()}
     starts = [{"shrinkage": 0.06, "trees": 500} | start for start in _STARTS]
     first = [
         {name: type(low)(np.clip(start[name], low, high)) for name, (low, high) in ranges.items()}

@@ -22,6 +22,7 @@ NHDPLUS_ABOVE = {"slope": 1e-5} | dict.fromkeys(
 )
 _NHDPLUS_NAMES = {"comid", "reachcode", "arbolatesu", "pathlength"}
 _MOST_GAPS = 0.25
+_MOST = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,12 @@ def _unfit(reaches: Reaches, name: str, observed: np.ndarray) -> str | None:
         return "it is a label"
     if why := _useless(reaches.table[name], name, observed):
         return why
-    gaps = pd.isna(driver_values(reaches.table[name], name, []))[np.isfinite(observed) & reaches.matched]
+    if name in reaches.local and np.isfinite(observed).mean() > _MOST:
+        return "it is not among the attributes, so the ungauged reaches lack it"
+    gaps = pd.isna(driver_values(reaches.table[name], name, []))
+    if (share := gaps[reaches.matched].mean()) > _MOST:
+        return f"{share:.0%} of the reaches lack it"
+    gaps = gaps[np.isfinite(observed) & reaches.matched]
     return f"{gaps.mean():.0%} of the gauges lack it" if gaps.sum() > _MOST_GAPS * len(gaps) else None
 
 

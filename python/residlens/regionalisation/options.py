@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-import residlens
+from residlens import r
 from residlens.errors import ResidlensError, checked_seed, one_of, whole_number
 from residlens.features.bases import METHODS
 
@@ -23,9 +23,10 @@ _TRIALS, _PAPER_TRIALS = 8, 24
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """``learner`` is None for the tuned XGBoost."""
+    """``learner`` is None for the boosted trees that are tuned here: by XGBoost, or else by ``gbm``."""
 
     learner: Any
+    gbm: bool
     model: Any
     method: str
     paper: bool
@@ -44,7 +45,10 @@ class Options:
 def checked_options(*, learner: Any, model: Any, method: str, preset: str | None, **given: Any) -> Options:
     """Fill in the defaults, and refuse what cannot be used together."""
     paper = preset is not None and bool(one_of("preset", preset, ["paper"]))
-    learner = None if isinstance(learner, str) and learner.lower() == "xgboost" else learner
+    if model is not None and learner is not None:
+        raise ResidlensError("Give a learner to train or a model that is already trained, not both.")
+    named = learner.lower() if isinstance(learner, str) else None
+    learner = None if named in ("xgboost", "gbm") else learner
     _refuse_unused(learner, model, given)
     validation, trend = given["validation"], given["trend"]
     if not (trend is None or isinstance(trend, bool | np.bool_)):
@@ -59,7 +63,8 @@ def checked_options(*, learner: Any, model: Any, method: str, preset: str | None
 
     return Options(
         learner=learner,
-        model=residlens.r.read_model(model) if isinstance(model, str | os.PathLike) else model,
+        gbm=named == "gbm",
+        model=r.read_model(model) if isinstance(model, str | os.PathLike) else model,
         method=one_of("method", method, METHODS),
         paper=paper,
         log=_log(True if paper and given["log"] is None else given["log"], model),
@@ -69,20 +74,19 @@ def checked_options(*, learner: Any, model: Any, method: str, preset: str | None
         repeats=count("repeats", 1, 100),
         trials=count("trials", 1, 10_000) or (_PAPER_TRIALS if paper else _TRIALS),
         ranges=(PAPER_RANGES if paper else QUICK_RANGES) | _ranges(given["ranges"]),
-        trend=False if paper and trend is None else trend,
+        trend=None if trend is None and not paper else bool(trend),
         per_region=None if given["per_region"] == math.inf else count("per_region", 1, None),
         seed=checked_seed(given["seed"]),
     )
 
 
 def _refuse_unused(learner: Any, model: Any, given: dict[str, Any]) -> None:
-    if model is not None and learner is not None:
-        raise ResidlensError("Give a learner to train or a model that is already trained, not both.")
     unused = [name for name in ("trials", "ranges", "trend") if given[name] is not None]
     if unused and (model is not None or learner is not None):
-        raise ResidlensError(f"{unused[0]}= sets the tuning of the default XGBoost only. Leave it out.")
-    if model is not None and given["validation"] is not None:
-        raise ResidlensError("A model that is already trained cannot be refitted for validation=. Leave it out.")
+        raise ResidlensError(f"{unused[0]}= sets the tuning of learner='xgboost' or 'gbm' only. Leave it out.")
+    unused = [name for name in ("validation", "folds", "repeats") if given[name] is not None]
+    if unused and model is not None:
+        raise ResidlensError(f"A model that is already trained cannot be refitted for {unused[0]}=. Leave it out.")
 
 
 def _log(log: Any, model: Any) -> list[str] | bool | None:

@@ -46,7 +46,8 @@ class Errors:
 
 def explained_rows(gauges: Gauges, trained: Trained, seed: int) -> np.ndarray:
     """The gauges whose predictions are explained: a sample, where all would take long."""
-    quick = trees.supports(trained.surface.form)
+    form = trained.surface.form
+    quick = trees.supports(form.stages().final if hasattr(form, "stages") else form)
     return sample_rows(np.arange(len(gauges.rows)), _MOST_ROWS if quick else _MOST_ROWS_WITHOUT_TREES, seed)
 
 
@@ -66,7 +67,7 @@ def error_patterns(gauges: Gauges, trained: Trained, options: Options, workers: 
     if len(np.unique(reach)) < FEWEST_TO_DIVIDE or errors.std() <= 1e-9 * np.abs(gauges.y).max():
         return Errors()
     scheme = plan(gauges.regions[rows], reach, None, None, None, options.seed)
-    plain = replace(options, learner=None, model=None, paper=False, ranges=QUICK_RANGES, trend=None)
+    plain = replace(options, learner=None, gbm=False, model=None, paper=False, ranges=QUICK_RANGES, trend=None)
     learned = validated(gauges.X.iloc[rows], errors, scheme, replace(plain, trials=_ERROR_TRIALS), workers)
     gain = (errors - errors.mean()) ** 2 - (errors - learned.unseen) ** 2
     # The errors of one region, or one reach, are not independent, so each counts once.

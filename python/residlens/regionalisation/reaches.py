@@ -1,6 +1,7 @@
 """One table of reaches: ids as text, attributes joined to them, and regions."""
 
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,34 +26,42 @@ class Reaches:
     regions: np.ndarray
     matched: np.ndarray  # whether the row has attributes
     notes: list[str]
+    local: list[str]  # the columns that are not known for the other reaches of the attributes
 
 
 def join_reaches(reaches: Any, attributes: Any, *, id: str | None, region: str | bool | None) -> Reaches:
     """Give each row of ``reaches`` its attributes and its region."""
     table = as_frame(reaches)
     notes, name = list(table.attrs.get("notes", [])), id_column(table, id, needed=attributes is not None)
-    matched = np.ones(len(table), dtype=bool)
+    matched, local = np.ones(len(table), dtype=bool), list[str]()
     if name is not None:
         table = table.assign(**{name: id_text(table[name])})
         if attributes is not None:
-            table, matched = _with_attributes(table, name, attributes, notes)
+            table, matched, local = _with_attributes(table, name, attributes, notes)
     column = _region_column(table, region)
-    return Reaches(table, name, column, _regions(table, column), matched, notes)
+    return Reaches(table, name, column, _regions(table, column), matched, notes, local)
+
+
+def _chunks(attributes: Any, name: str) -> Iterable[pd.DataFrame]:
+    if isinstance(attributes, str | os.PathLike):
+        from residlens.table.read import read_chunks
+
+        return read_chunks(attributes, time=False, text=name)
+    return attributes if isinstance(attributes, Iterator) else [as_frame(attributes)]
 
 
 def _with_attributes(
     table: pd.DataFrame, name: str, attributes: Any, notes: list[str]
-) -> tuple[pd.DataFrame, np.ndarray]:
-    from residlens.table.read import read_chunks
-
-    from_file = isinstance(attributes, str | os.PathLike)
-    wanted, parts = table[name].dropna().unique(), []
-    for chunk in read_chunks(attributes, time=False, text=name) if from_file else [as_frame(attributes)]:
+) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
+    wanted, parts, others = table[name].dropna().unique(), [], 0
+    for chunk in _chunks(attributes, name):
         own = find_column(chunk, name, "id")
         ids = id_text(chunk[own])
         keep = ids.isin(wanted).to_numpy()
         parts.append(chunk[keep].drop(columns=own).set_axis(ids[keep]))
+        others += int(np.sum(~keep))
     found = pd.concat(parts)
+    notes += [f"In the attributes: {note}" for note in chunk.attrs.get("notes", [])]
     if not len(found):
         raise ResidlensError(
             f"No {name} is in both tables. The reaches have {listing(wanted[:3])}, and the attributes have "
@@ -65,7 +74,8 @@ def _with_attributes(
         notes.append(f"Both tables have {listing(shared)}. The values in the table of reaches are used.")
     added = found.drop(columns=shared).reindex(table[name])
     joined = table.assign(**{column: values.array for column, values in added.items()})
-    return joined, table[name].isin(found.index).to_numpy()
+    local = [column for column in table if others and not matching(found.columns, column)]
+    return joined, table[name].isin(found.index).to_numpy(), local
 
 
 def _region_column(table: pd.DataFrame, region: str | bool | None) -> str | None:

@@ -1,6 +1,6 @@
 """What ``regionalise`` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -76,12 +76,23 @@ class Regionalisation(Result):
         added = added.set_axis(self.gauges["explained"].to_numpy().nonzero()[0])
         return self.gauges.reset_index(drop=True).join(added).drop(columns="explained").set_axis(self.gauges.index)
 
+    @property
+    def _storable(self) -> bool:
+        return self.transfer.surface is None or isinstance(self.transfer.surface.form, Stored)
+
+    def for_saving(self) -> "Regionalisation":
+        """This result; without its model if that cannot be saved."""
+        if self._storable:
+            return self
+        notes = [*self.notes, "The model has no form but code, so the saved result holds all else and cannot predict."]
+        return replace(self, transfer=replace(self.transfer, surface=None), notes=notes)
+
     def save(self, path: PathLike) -> Path:
         """Write the model to one file, which ``residlens.load`` opens in Python and in R."""
-        if not isinstance(self.transfer.surface.form, Stored):
+        if not self._storable:
             raise ResidlensError(
                 "This model cannot be saved: it has no form but code, and saved files hold none. Use a named learner, "
-                "a tree model or a linear learner, or predict in this session."
+                "a tree model or a linear learner, or save all else with .for_saving().save(path)."
             )
         return super().save(path)
 

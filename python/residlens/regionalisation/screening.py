@@ -74,7 +74,7 @@ def learn_attribute(column: pd.Series, name: str, above: float) -> Attribute:
 
 def screen(attributes: Sequence[Attribute], table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Categorical]:
     """The attributes' values, by position; and each row's first fault, which is missing where it has none."""
-    values, reasons, fault = {}, [], np.full(len(table), -1)
+    values, reasons, fault = {}, list[str](), np.full(len(table), -1)
     for attribute in attributes:
         values[attribute.name], faults = attribute.read(table[_column(table, attribute.name, attributes)])
         for words, rows in faults.items():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from residlens.explain import explain
-from residlens.explain.attribution import attribute, predictions
+from residlens.explain.attribution import attribute
 from residlens.features.bases import principal_axes
 from residlens.learners.forms import LinearForm, ZScores, row_products
 from residlens.storage.stored import Stored
@@ -105,8 +105,12 @@ class Adopted(Stored):
     form: Any
     named: bool
 
+    def rows(self, X: pd.DataFrame) -> Any:
+        return X if self.named else X.to_numpy()
+
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return predictions(self.form, X if self.named else X.to_numpy())
+        """Missing where the model gives no value."""
+        return np.asarray(self.form.predict(self.rows(X)), dtype=float).ravel()
 
     def contributions(self, X: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, float]:
         """SHAP values by attribute, and their baseline. A model with a link gives them on the link's scale."""

@@ -9,6 +9,7 @@ import pandas as pd
 from residlens import trees
 from residlens.dispatch import Workers
 from residlens.errors import ResidlensError
+from residlens.explain.attribution import predictions
 from residlens.explain.stages import variables
 from residlens.learners import catalogue
 from residlens.learners.folds import Fold, random_folds
@@ -53,7 +54,8 @@ def validated(X: pd.DataFrame, y: np.ndarray, scheme: Scheme, options: Options, 
     study, trials = Study(X, y, [*scheme.folds, Fold(np.arange(len(y)), np.arange(0))], options), None
     if options.learner is None:
         chosen, trials = choose_settings(study, scheme, workers)
-        surfaces = workers.map(fit_fold, study, zip(chosen, range(len(chosen)), strict=True), threads=True)
+        jobs = zip(chosen, range(len(chosen)), strict=True)
+        surfaces = workers.map(fit_fold, study, jobs, threads=not options.gbm)
         settings = chosen[-1] | {"bag_fraction": study.fold(len(scheme.folds), chosen[-1]["trend"]).bag}
     else:
         surfaces, settings = workers.map(_fit_learner, (X, y, options), [fold.train for fold in study.folds]), {}
@@ -86,7 +88,7 @@ def adopt(gauges: Gauges, options: Options) -> Trained:
     model = options.model
     form = trees.from_model(model) if trees.supports(model) and not hasattr(model, "stages") else model
     surface = Adopted(form, variables(model) is not None or hasattr(form, "inputs"))
-    fitted = surface.predict(gauges.X)
+    fitted = predictions(form, surface.rows(gauges.X))
     if gauges.columns.target.log and fitted.max() > np.log(np.finfo(float).max):
         raise ResidlensError(f"The model predicts {fitted.max():.3g}, which is no log. Check what log= states.")
     return Trained(surface, fitted, fitted)

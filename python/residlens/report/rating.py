@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from residlens.models.rating.result import RatingCurves
 
+_LOWEST_N, _HIGHEST_N = 0.012, 0.3
+
 
 def findings(result: "RatingCurves") -> list[str]:
     """How well the curves fit, beside a constant n."""
@@ -33,11 +35,15 @@ def findings(result: "RatingCurves") -> list[str]:
         )
     if result.fitted:
         said.append("Each n was fitted to the points that it is scored on, and takes up any error in slope or shape.")
+    if result.fitted and (odd := ((result.n < _LOWEST_N) | (result.n > _HIGHEST_N)).sum()):
+        said.append(
+            f"On {count(odd, 'reach', 'reaches')} n lies outside {_LOWEST_N} to {_HIGHEST_N}, as few rivers do. "
+            "Check the slope, the datum and the units: feet need units='us' (--units us)."
+        )
     said += [
-        f"No score for {count(n, 'reach', 'reaches')}: {why}."
-        for why, n in result.reaches["reason"].value_counts().items()
+        f"No score for {count(n, 'rating curve')}: {why}." for why, n in result.reaches["reason"].value_counts().items()
     ]
-    return said + [f"{count(rows, 'point')} left out: {why}." for why, rows in result.left_out.items()]
+    return said + [f"{count(rows, 'recorded point')} left out: {why}." for why, rows in result.left_out.items()]
 
 
 def curve(result: "RatingCurves", ax: "Axes", reach: object = None) -> None:

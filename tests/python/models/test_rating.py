@@ -62,10 +62,10 @@ def test_each_reach_gets_its_own_n_or_the_reason_for_no_score():
     table.loc[table["id"] == "flat", "slope"] = -9998
     result = fit_roughness(table.drop(columns="n"))
     assert np.allclose(result.n[["07", "7"]], [0.02, 0.07])
-    assert result.reaches["reason"].dropna().tolist() == ["no usable point", "the recorded flow is constant"]
+    assert result.reaches["reason"].dropna().tolist() == ["no point can be used", "the recorded flow is constant"]
     assert sum(result.left_out.values()) == 4
     assert np.allclose(score_curves(table, "n").reaches["nrmse"][:2], 0)
-    assert score_curves(table, {7: 0.07}).reaches["reason"][0] == "no n"
+    assert score_curves(table, {7: 0.07}).reaches["reason"][0] == "there is no value of n"
     assert np.allclose(result.plot(reach="07").lines[0].get_xdata(), table["flow"][:4])
 
 
@@ -99,3 +99,18 @@ def test_glue_takes_a_rating_curve_as_its_model():
 def test_bad_parameters_get_a_clear_error(parameters, message):
     with pytest.raises(rl.ResidlensError, match=message):
         rating_curve(parameters, STAGES)
+
+
+def test_gaugings_of_several_sites_are_never_pooled_unasked():
+    table = pd.DataFrame({"site_no": ["01", "02"], "n": [0.02, 0.06]}).merge(STAGES, how="cross")
+    table["flow"] = rating_curve(CHANNEL, table)
+    with pytest.raises(rl.ResidlensError, match="--id site_no"):
+        fit_roughness(table, **CHANNEL)
+    assert np.allclose(fit_roughness(table, id="site_no", **CHANNEL).n, [0.02, 0.06])
+
+
+def test_feet_that_are_read_as_metres_are_pointed_out():
+    feet = STAGES.assign(flow=rating_curve(CHANNEL | {"n": 0.035}, STAGES) / 0.3048**3, stage=STAGES["stage"] / 0.3048)
+    right, wrong = (fit_roughness(feet, units=units, **CHANNEL) for units in ("us", "si"))
+    assert right.n.iloc[0] == pytest.approx(0.035)
+    assert "--units us" in " ".join(wrong.findings()) and "--units" not in " ".join(right.findings())

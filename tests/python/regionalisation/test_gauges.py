@@ -88,7 +88,7 @@ def test_labels_copies_and_gappy_columns_are_set_aside(reaches, quickly):
         (None, {"above": {"slope": "low"}}, "above must map"),
         (None, {"ranges": {"depth": (5, 2)}}, "lowest and then its highest"),
         (None, {"ranges": {"shrinkage": 0}}, "shrinkage must"),
-        (None, {"learner": "ridge", "trials": 3}, "default XGBoost only"),
+        (None, {"learner": "ridge", "trials": 3}, "'gbm' only"),
         (None, {"validation": "regions", "region": False}, "several regions"),
         (None, {"validation": "optimism", "repeats": 2}, "belongs to"),
         (None, {"model": object()}, "which logs were taken"),
@@ -102,3 +102,11 @@ def test_labels_copies_and_gappy_columns_are_set_aside(reaches, quickly):
 def test_bad_input_gets_a_clear_error(reaches, change, options, message):
     with pytest.raises(rl.ResidlensError, match=message):
         rl.regionalise(change(reaches) if change else reaches, **({"target": "n"} | options))
+
+
+def test_a_column_that_only_the_gauges_have_is_no_predictor(reaches, quickly):
+    gauges = reaches[["comid", "n"]].head(100).assign(misfit=np.random.default_rng(0).random(100))
+    attributes = reaches.drop(columns="n")
+    for result in (quickly(gauges, attributes=attributes), quickly(attributes.merge(gauges, how="left"))):
+        assert result.predictors == PREDICTORS and "lack it" in result.set_aside["misfit"]
+        assert result.predict(attributes).notna().all()

@@ -116,3 +116,43 @@ def test_the_plots_draw_the_result_s_own_numbers(fitted):
     assert np.allclose([bar.get_width() for bar in fitted.plot("importance").patches], fitted.importance)
     with pytest.raises(rl.ResidlensError, match="hold no pattern"):
         fitted.plot("importance", of="errors")
+
+
+def test_a_reach_that_a_given_model_cannot_predict_gets_a_reason(reaches, quickly):
+    class Partial:
+        def predict(self, X):
+            return np.where(X[:, 0] > 0.5, np.nan, X[:, 0])
+
+    result = quickly(reaches[reaches["slope"] < 0.5].head(20), model=Partial(), predictors="slope", log=False)
+    rows = result.predict_table(pd.DataFrame({"slope": [0.1, 0.9]}))
+    assert rows.fillna({"n": -1, "reason": ""}).to_numpy().tolist() == [[0.1, ""], [-1, "the model gives no value"]]
+
+
+def test_curves_can_take_their_shape_from_a_hydraulic_table(reaches, quickly):
+    curves = recorded_curves(reaches)
+    shape = curves[["comid", "stage"]].assign(area=20 * curves["stage"], perimeter=20 + 2 * curves["stage"])
+    looked_up = quickly(reaches, curves=curves.drop(columns="width"), hydraulics=shape)
+    assert np.allclose(looked_up.curves.reaches["nrmse"], quickly(reaches, curves=curves).curves.reaches["nrmse"])
+
+
+def test_the_command_line_reads_the_attributes_alike_to_train_and_to_predict(reaches, quickly, cli, tmp_path):
+    reaches[["comid", "n"]].head(25).to_csv(tmp_path / "gauges", index=False)
+    attributes = reaches[["comid", "areasqkm"]].copy()
+    attributes.loc[:1, "areasqkm"], attributes.loc[30, "areasqkm"] = -5, -9998
+    attributes.to_csv(tmp_path / "all", index=False)
+    given = ["--attributes", tmp_path / "all", "--target", "n", "--learner", "ridge", "--missing", "-5"]
+    printed = cli("regionalise", tmp_path / "gauges", *given, "-o", tmp_path / "out")[1]
+    result = rl.load(tmp_path / "out/result.rlens")
+    assert result.left_out == {"areasqkm is missing": 2} and "-9998" in " ".join(result.notes)
+    outside = ~reaches["areasqkm"].between(*reaches["areasqkm"][2:25].agg(["min", "max"]))
+    assert "Predicted 317 of 320" in printed and f"out_of_range: {outside.drop([0, 1, 30]).sum()}." in printed
+
+
+def test_the_command_line_predicts_from_predictors_that_lie_in_both_files(reaches, quickly, cli, tmp_path):
+    network = reaches[["comid", "slope"]].assign(n=reaches["n"].head(25))
+    network.to_csv(tmp_path / "network", index=False)
+    reaches[["comid", "arbolatesu"]].to_csv(tmp_path / "more", index=False)
+    given = ["--attributes", tmp_path / "more", "--target", "n", "--learner", "ridge"]
+    assert cli("regionalise", tmp_path / "network", *given, "-o", tmp_path / "out")[0] == 0
+    expected = quickly(network.assign(arbolatesu=reaches["arbolatesu"]), learner="ridge").predict(reaches)
+    assert np.allclose(pd.read_csv(tmp_path / "out/predictions.csv")["n"], expected)

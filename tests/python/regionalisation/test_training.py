@@ -119,3 +119,13 @@ def test_wrongly_stated_logs_are_pointed_out(reaches, quickly):
 def test_ten_gauges_and_one_predictor_are_enough():
     table = pd.DataFrame({"area": np.geomspace(1, 1000, 10)}).assign(k=lambda table: 3 * table["area"] ** 0.5)
     assert np.allclose(rl.regionalise(table, target="k", predictors="area").predict(table), table["k"], rtol=0.03)
+
+
+def test_a_region_where_the_model_is_biased_is_named(reaches, fitted, quickly):
+    model = LinearRegression().fit(np.log(reaches[PREDICTORS]), np.log(power_law(reaches)))
+    table = reaches.assign(n=reaches["n"] * np.where(reaches["reachcode"].str[:2] == "03", 2, 1))
+    result = quickly(table, model=model, log=True)
+    assert result.region_scores["biased"].tolist() == [False, False, True, False]
+    assert result.region_scores["bias"]["03"] == pytest.approx(-np.log(2), abs=0.03)
+    assert "too low in region 03." in " ".join(result.findings())
+    assert not fitted.region_scores["biased"].any()

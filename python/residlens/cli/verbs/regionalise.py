@@ -1,7 +1,9 @@
 """``residlens regionalise``."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +12,11 @@ from residlens.cli.inputs import read_files, read_in_chunks
 from residlens.cli.outputs import check_folder, print_outcomes, write_folder
 from residlens.errors import ResidlensError
 from residlens.storage.atomic import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from residlens.regionalisation.result import Regionalisation
 
 _TABLES = ("rows.csv", "curves.csv", "predictions.csv")
 
@@ -27,7 +34,7 @@ def command(
     above: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="At or below it is impossible. Repeat, or give none.")
     ] = None,
-    learner: Annotated[str | None, Option(metavar="NAME", help="What to train.  [default: xgboost]")] = None,
+    learner: Annotated[str | None, Option(metavar="NAME", help="Such as gbm, in R.  [default: xgboost]")] = None,
     model: Annotated[Path | None, Option(metavar="FILE", help="A model already trained. It needs --log.")] = None,
     method: Annotated[str, Option(metavar="NAME", help="grouped, or global for principal components.")] = "grouped",
     preset: Annotated[str | None, Option(metavar="NAME", help="paper: follow the published recipe.")] = None,
@@ -40,12 +47,13 @@ def command(
     ] = None,
     trend: Annotated[bool | None, Option(help="Start from a linear fit.  [default: validated]")] = None,
     curves: Annotated[Path | None, Option(metavar="FILE", help="Recorded rating curves, to score n on.")] = None,
+    hydraulics: Annotated[Path | None, Option(metavar="FILE", help="The curves' channels, by stage.")] = None,
     constant: options.Constant = None,
     scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
 ) -> None:
     """Learn a parameter from gauged reaches, and predict it at every reach."""
-    check_folder(output, filter(None, [file, attributes, model, curves]), _TABLES)
+    check_folder(output, filter(None, [file, attributes, model, curves, hydraulics]), _TABLES)
     table = read_files([file], time=False)
 
     from residlens.cli.models import read_model
@@ -55,7 +63,7 @@ def command(
         table,
         target=target,
         predictors=options.names(predictors, list(table.columns)),
-        attributes=attributes,
+        attributes=attributes and _attributes(attributes, id),
         id=id,
         region=False if region == "none" else region,
         per_region=per_region,  # type: ignore[arg-type]
@@ -72,16 +80,35 @@ def command(
         ranges=_pairs("ranges", ranges, "depth=1:5"),
         trend=trend,
         curves=curves and read_files([curves], time=False),
+        hydraulics=hydraulics and read_files([hydraulics], time=False),
         constant=constant,
         scheduler=scheduler,
         seed=seed,
     )
     tables = {"rows.csv": result.table()} | ({"curves.csv": result.curves.reaches} if result.curves else {})
-    chunks = [table] if attributes is None else read_in_chunks(attributes, **result.reading())
+    chunks = [table] if attributes is None else _network(table, attributes, id, result)
     with replacing(output / "predictions.csv") as scratch:
         outcomes = result.transfer.write(chunks, scratch, scheduler)
-        write_folder(output, result, tables)
+        write_folder(output, result.for_saving(), tables)
     print_outcomes(outcomes, output / "predictions.csv")
+    for note in outcomes.attrs["notes"]:
+        print(f"  {note}")
+
+
+def _attributes(file: Path, id: str | None) -> Iterator["pd.DataFrame"]:
+    return read_in_chunks(file, time=False, **({} if id is None else {"text": id}))
+
+
+def _network(table: "pd.DataFrame", file: Path, id: str | None, result: "Regionalisation") -> Iterable["pd.DataFrame"]:
+    """The reaches to predict: those of the attributes, or those of the table if only it has some predictor."""
+    from residlens.regionalisation.reaches import join_reaches
+    from residlens.table.columns import matching
+
+    chunks = read_in_chunks(file, **result.reading())
+    first = next(chunks)
+    if all(matching(first.columns, name) for name in result.predictors):
+        return chain([first], chunks)
+    return [join_reaches(table, chain([first], chunks), id=id, region=False).table]
 
 
 def _pairs(option: str, given: list[str] | None, example: str) -> dict[str, Any] | None:

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from residlens import metrics
-from residlens.errors import ResidlensError, one_of
+from residlens.errors import ResidlensError, listing, one_of
 from residlens.models.rating.manning import Section
 from residlens.models.rating.result import RatingCurves
-from residlens.table.columns import as_frame, find_column, matching
+from residlens.table.columns import as_frame, find_column, how_to_give, matching, names_labels, words
 from residlens.table.ids import id_column, id_text
 from residlens.table.values import measurements
 
 _METRES = {"si": 1.0, "us": 0.3048}
+_PLACES = {"site", "siteid", "station", "staid", "stn", "gauge", "gage", "reach", "reachcode", "feature", "featureid"}
 
 
 def fit_roughness(gaugings: Any, *, constant: float | None = None, **options: Any) -> RatingCurves:
@@ -61,6 +62,12 @@ def score_curves(curves: Any, n: Any, *, constant: float | None = None, **option
 
 def _ids(table: pd.DataFrame, id: str | None) -> pd.Series:
     name = id_column(table, id)
+    for column in table.columns if name is None else []:
+        if names_labels(column) and _PLACES & {*words(column)} and table[column].nunique() > 1:
+            raise ResidlensError(
+                f"Column {column!r} names several places, such as {listing(table[column].dropna().unique()[:2])}. Give "
+                f"{how_to_give('id', column)} to treat each by itself, or drop the column if they are one reach."
+            )
     return id_text(table[name] if name else pd.Series("1", index=table.index))
 
 
@@ -117,6 +124,7 @@ def _scored(points: pd.DataFrame, n: pd.Series, constant: Any, left_out: dict[st
 
 def _score(n: float, recorded: np.ndarray, synthetic: np.ndarray, constant: np.ndarray) -> tuple[Any, ...]:
     if not len(recorded) or np.isnan(n) or np.ptp(recorded) == 0:
-        reason = "no usable point" if not len(recorded) else "no n" if np.isnan(n) else "the recorded flow is constant"
+        reason = "there is no value of n" if np.isnan(n) else "the recorded flow is constant"
+        reason = reason if len(recorded) else "no point can be used"
         return len(recorded), n, np.nan, np.nan, reason
     return len(recorded), n, metrics.nrmse(recorded, synthetic), metrics.nrmse(recorded, constant), None

@@ -31,7 +31,7 @@ def findings(result: "Regionalisation") -> list[str]:
     if not result.skill < _NO_SKILL:
         leading = result.importance[result.importance >= 0.15 * result.importance.max()]
         said.append(f"The predictions move most with {series(leading.index[:4])}.")
-    said += _errors(result)
+    said += _biases(result) + _errors(result)
     said += result.curves.findings() if result.curves else []
     said.append(f"Logs were taken of {series(result.logged)}." if result.logged else "No logs were taken.")
     if result.left_out:
@@ -67,6 +67,19 @@ def _accuracy(result: "Regionalisation") -> list[str]:
     return said
 
 
+def _lean(result: "Regionalisation", error: float) -> str:
+    size = percent(abs(np.expm1(error))) if result.target in result.logged else number(abs(error))
+    return f"{size} too {'high' if error > 0 else 'low'}"
+
+
+def _biases(result: "Regionalisation") -> list[str]:
+    regions = result.region_scores
+    biases = regions["bias"][regions["biased"]].sort_values(key=abs, ascending=False)
+    leans = [_lean(result, bias) + f" in region {name}" * (len(regions) > 1) for name, bias in biases.head(3).items()]
+    more = f" It is biased in {count(len(biases) - 3, 'more region')}." if len(biases) > 3 else ""
+    return [f"On average the model is {series(leans)}.{more}"] if leans else []
+
+
 def _errors(result: "Regionalisation") -> list[str]:
     if result.errors is None:
         tested = not np.isnan(result.p_value)
@@ -84,8 +97,7 @@ def regime_sentences(result: "Regionalisation", patterns: "Patterns") -> list[st
         where = f", mostly with {regime['rule']}" if regime["rule"] and regime["rule_accuracy"] >= _TELLING_RULE else ""
         text = f"Regime {number_} holds {percent(regime['share'])} of the reaches{where}."
         if not np.isnan(error := regime["mean_residual"]):
-            size = percent(abs(np.expm1(error))) if result.target in result.logged else number(abs(error))
-            lean = f", and the model is {size} too {'high' if error > 0 else 'low'} on average"
+            lean = f", and the model is {_lean(result, error)} on average"
             clear = abs(error) > 2 * regime["rmse"] / np.sqrt(regime["reaches"])
             text += f" There the median {result.target} is {number(regime['median'])}{lean if clear else ''}."
         said.append(text)
