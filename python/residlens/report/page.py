@@ -77,12 +77,9 @@ def render(page: Page) -> str:
 
 
 def _picture(figure: Figure) -> str:
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-
-    drawn: Any = draw(figure.plot, figure.result, window=False, **figure.options).figure
-    drawn.set_dpi(_DOTS_PER_INCH)
+    ax = draw(figure.plot, figure.result, window=False, **figure.options)
     file = io.BytesIO()
-    FigureCanvasAgg(drawn).print_png(file, pil_kwargs={"compress_level": 3})  # savefig would draw it twice.
+    ax.figure.savefig(file, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})  # type: ignore[union-attr]
     return base64.b64encode(file.getvalue()).decode()
 
 
