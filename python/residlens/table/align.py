@@ -26,6 +26,12 @@ class Axis:
 
     times: pd.Index
     site: np.ndarray
+    every: float | None = None  # the step, where it is known
+
+    @property
+    def dated(self) -> bool:
+        """Whether the times are timestamps."""
+        return isinstance(self.times, pd.DatetimeIndex)
 
     @cached_property
     def tick(self) -> np.ndarray:
@@ -35,14 +41,16 @@ class Axis:
     @cached_property
     def step(self) -> float:
         """The usual interval. A lone date stands for its day."""
-        if not np.any(np.diff(self.site) == 0) and isinstance(self.times, pd.DatetimeIndex):
+        if self.every:
+            return self.every
+        if not np.any(np.diff(self.site) == 0) and self.dated:
             return DAY if self.times.is_normalized else 1.0
         return usual_step(self.tick, self.site)
 
     @cached_property
     def calendar(self) -> str | None:
         """'D' or 'M', if each row stands for a whole day or month rather than for an instant."""
-        if not isinstance(self.times, pd.DatetimeIndex) or self.step < 0.95 * DAY:
+        if not self.dated or self.step < 0.95 * DAY:
             return None
         clock = self.times.tz_localize(None)
         if not (clock.is_normalized or (clock - pd.Timedelta(hours=12)).is_normalized):
@@ -73,7 +81,7 @@ class Alignment:
         """The time for which one target row stands. Sparse samples stand for a day at most."""
         if self.period or self.target.calendar == "M":
             return self.period or self.target.step
-        return min(self.target.step, DAY) if isinstance(self.target.times, pd.DatetimeIndex) else self.target.step
+        return min(self.target.step, DAY) if self.target.dated else self.target.step
 
     @property
     def finer(self) -> bool:
@@ -91,7 +99,7 @@ class Alignment:
 
     def describe(self, rule: str) -> str:
         """A rule in words."""
-        length = duration_text(self.span, isinstance(self.target.times, pd.DatetimeIndex))
+        length = duration_text(self.span, self.target.dated)
         if rule in _REDUCERS and self._shares(rule):
             return "shared out over the rows that each total covers"
         if rule in _REDUCERS:

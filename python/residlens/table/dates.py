@@ -33,6 +33,7 @@ STAMP = (
     rf"(?:[t ,_:]+(?P<clock>{CLOCK}|\d\d?\.\d\d\.\d\d|\d\d(?:\d\d){{0,2}}|\d){_AFTER_CLOCK}|z)?$"
 )
 CLOCK_FIRST = rf"(?i)^({CLOCK}(?: ?[ap]m)?)[ _,]+({_DATE})$"
+CLOCK_JOINED = r"^(\d{8})(\d\d:\d\d)$"
 _LAST_SHORT_YEAR = 2049
 _DAYS_TO_PLACE_THE_YEAR = 20
 
@@ -47,6 +48,8 @@ def parse_times(
     except pa.ArrowInvalid:
         text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"[\s\p{Zs}]{2,}|[\t\p{Zs}]", " ")
     text = pc.replace_substring_regex(text, CLOCK_FIRST, r"\2 \1")
+    if pc.any(pc.equal(pc.find_substring(text, ":"), 10)).as_py():
+        text = pc.replace_substring_regex(text, CLOCK_JOINED, r"\1 \2")
     given = ~np.asarray(pc.or_(pc.is_null(text), pc.is_in(pc.utf8_lower(text), pa.array(NO_VALUE))))
     found = pc.extract_regex(pc.if_else(given, text, None), STAMP)
     parts = {part: pc.struct_field(found, part).to_pandas() for part in ("date", "clock", "half", "zone")}

@@ -56,10 +56,13 @@ def unusable(values: np.ndarray | pd.Categorical) -> str | None:
 
 def counts_rows(values: np.ndarray | pd.Categorical, order: np.ndarray, site: np.ndarray) -> bool:
     """Whether values go up in ones, down the file or through each site's times. ``order`` sorts the file's rows."""
-    if isinstance(values, pd.Categorical) or len(values) < _FEWEST_TO_JUDGE or not np.all(values % 1 == 0):
+    if isinstance(values, pd.Categorical):
         return False
-    within_sites = np.diff(values[order])[np.diff(site) == 0]
-    return any(len(steps) and np.all(steps > 0) and np.median(steps) == 1 for steps in (np.diff(values), within_sites))
+    known = ~np.isnan(values)
+    if known.sum() < _FEWEST_TO_JUDGE or not np.all(values[known] % 1 == 0):
+        return False
+    runs = np.diff(values[known]), np.diff(values[order[known[order]]])[np.diff(site[known[order]]) == 0]
+    return any(len(steps) and np.all(steps > 0) and np.median(steps) == 1 for steps in runs)
 
 
 def leaks(values: np.ndarray | pd.Categorical, observed: np.ndarray, simulated: np.ndarray) -> str | None:

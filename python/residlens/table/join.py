@@ -9,11 +9,14 @@ import pandas as pd
 from residlens.errors import ResidlensError, listing, one_of
 from residlens.table.align import WINDOWS, Alignment, Axis
 from residlens.table.columns import how_to_give, matching, no_such_column
+from residlens.table.join_history import assembled, with_history
 from residlens.table.join_inputs import Part, as_parts, free_name, on_one_clock, site_codes
 from residlens.table.join_rules import Rules, checked_period, checked_rules, rule_for
 from residlens.table.order import arrange
 from residlens.table.times import duration_text
 from residlens.table.values import categories, is_numeric, measurements
+
+Arranged = tuple[np.ndarray, Axis, pd.Categorical]  # the order of a table's rows, their axis and their sites
 
 
 def join(
@@ -29,6 +32,7 @@ def join(
 ) -> pd.DataFrame:
     """One table, with the rows of the table that holds the observations and the columns of all.
 
+    Steps between the observations get rows too, where another table has values, so that lags and memory work.
     ``attrs["rules"]`` gives the rule that each joined column followed, and ``attrs["notes"]`` says it in words.
 
     Args:
@@ -51,33 +55,52 @@ def join(
     rules = checked_rules(how, [name for part in parts if part is not base for name in part.frame.columns])
     window = None if window is None else one_of("window", window, WINDOWS)
     length = checked_period(period, base.dated)
-    order, times, sites = _arranged(base, notes)
-    back = np.full(len(base.frame), -1)
-    back[order] = np.arange(len(order))
+    simulated = simulated or "simulated"
+    others = [part for part in parts if part is not base]
+    order, own_axis, own_sites = _arranged(base, notes)
+    sources = {part: _arranged(part, notes) for part in others if part.timed}
+    axis, origin = _rows(own_axis, sources, simulated, paced=length is None)
+    sites = pd.Categorical.from_codes(axis.site, own_sites.categories)
 
-    columns = {name: base.frame[name].array for name in base.frame.columns}
-    units, followed = dict(base.attrs.get("units", {})), {}
-    for part in (part for part in parts if part is not base):
+    columns: dict[str, Any] = {}
+    units, followed, useful = dict(base.attrs.get("units", {})), {}, origin >= 0
+    for part in others:
         own = [name for name in part.frame.columns if name not in ("time", part.site)]
         if part.timed:
-            rows, alignment = _aligned(part, base, times, sites, window, length, notes)
-            found, used = _by_time(part, own, rows, alignment, rules, simulated or "simulated", notes)
+            rows, source, offered = sources[part]
+            alignment = Alignment(axis, source, _matched_sites(part, offered, base, sites, notes), window, length)
+            _check_overlap(part, base, alignment, origin >= 0)
+            found, used = _by_time(part, own, rows, alignment, rules, simulated, origin >= 0, notes)
+            useful = np.any([useful, *(~pd.isna(values) for values in found.values())], axis=0)
         else:
             found, used = _by_site(part, own, base, sites, notes), dict.fromkeys(own, "site")
         for name in own:
-            if (new := free_name(name, part, list(columns))) != name:
+            if (new := free_name(name, part, [*base.frame.columns, *columns])) != name:
                 notes.append(f"{part.name}: Another table has a column {name!r}, so this one is named {new!r}.")
-            columns[new], followed[new] = pd.api.extensions.take(found[name], back, allow_fill=True), used[name]
+            columns[new], followed[new] = found[name], used[name]
             if unit := part.attrs.get("units", {}).get(name):
                 units[new] = unit
 
-    table = pd.DataFrame(columns).set_axis(base.frame.index)
-    if site and base.site and not matching(columns, site):
+    table = assembled(base, order, axis, origin, useful, columns)
+    if added := len(table) - len(base.frame):
+        step = "month" if axis.calendar == "M" else duration_text(axis.step, base.dated)
+        notes.append(f"{added:,} rows with no observation are added, every {step}, to keep the drivers' history.")
+    if site and base.site and not matching(table.columns, site):
         table = table.rename(columns={base.site: site})
     read = [f"{part.name}: {note}" for part in parts for note in part.attrs["notes"]]
     table.attrs = {"units": units, "notes": [*read, f"The rows are those of {base.name}.", *notes], "rules": followed}
     table.attrs["time_from"] = [name for part in parts for name in part.attrs.get("time_from", [])]
     return table
+
+
+def _rows(observed: Axis, sources: dict[Part, Arranged], simulated: str, paced: bool) -> tuple[Axis, np.ndarray]:
+    """The rows of the result. Between sparse observations they follow the model's step, or else the finest."""
+    axes = {part: axis for part, (_, axis, _) in sources.items()}
+    if not axes:
+        return observed, np.arange(len(observed.site))
+    model = [axis for part, axis in axes.items() if matching(part.frame.columns, simulated)]
+    pace = min(axis.step for axis in model or axes.values())
+    return with_history(observed, list(axes.values()), pace if paced else None)
 
 
 def _base(parts: list[Part], observed: str | None) -> Part:
@@ -90,13 +113,13 @@ def _base(parts: list[Part], observed: str | None) -> Part:
     return base
 
 
-def _arranged(part: Part, notes: list[str]) -> tuple[np.ndarray, pd.Index, pd.Categorical]:
+def _arranged(part: Part, notes: list[str]) -> Arranged:
     try:
         order, times, sites, left_out = arrange(part.frame, "time", part.site, notes)
     except ResidlensError as error:
         raise ResidlensError(f"{part.name}: {error}") from None
     notes += [f"{part.name}: {count:,} rows have {reason}, and match nothing." for reason, count in left_out.items()]
-    return order, times, sites
+    return order, Axis(times, sites.codes), sites
 
 
 def _matched_sites(
@@ -112,35 +135,27 @@ def _matched_sites(
     return np.zeros(len(sites), dtype=int)
 
 
-def _aligned(
-    part: Part,
-    base: Part,
-    times: pd.Index,
-    sites: pd.Categorical,
-    window: str | None,
-    period: float | None,
-    notes: list[str],
-) -> tuple[np.ndarray, Alignment]:
-    """The order of ``part``'s rows, and how they meet the base's."""
-    rows, own_times, own_sites = _arranged(part, notes)
-    target = Axis(times, sites.codes)
-    codes = _matched_sites(part, own_sites, base, sites, notes)
-    alignment = Alignment(target, Axis(own_times, own_sites.codes), codes, window, period)
-    present = np.ones(len(rows))
-    if not any(
-        np.isfinite(alignment.values(present, rule)).any() for rule in ("sample", "hold", "mean", "interpolate")
-    ):
+def _check_overlap(part: Part, base: Part, alignment: Alignment, observed: np.ndarray) -> None:
+    offered, wanted = alignment.source.times, alignment.target.times[observed]
+    met = (alignment.values(np.ones(len(offered)), rule) for rule in ("sample", "hold", "mean", "interpolate"))
+    if not any(np.isfinite(values[observed]).any() for values in met):
         raise ResidlensError(
-            f"{part.name} runs from {own_times.min()} to {own_times.max()}, and {base.name} from {times.min()} to "
-            f"{times.max()}. They have no times in common. Check the periods, the date order and the zones."
+            f"{part.name} runs from {offered.min()} to {offered.max()}, and {base.name} from {wanted.min()} to "
+            f"{wanted.max()}. They have no times in common. Check the periods, the date order and the zones."
         )
-    return rows, alignment
 
 
 def _by_time(
-    part: Part, names: list[str], rows: np.ndarray, alignment: Alignment, rules: Rules, simulated: str, notes: list[str]
+    part: Part,
+    names: list[str],
+    rows: np.ndarray,
+    alignment: Alignment,
+    rules: Rules,
+    simulated: str,
+    observed: np.ndarray,
+    notes: list[str],
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """Each column on the base's sorted rows, and the rule that it followed."""
+    """Each column on the sorted rows, and the rule that it followed. ``observed`` marks the base's own rows."""
     found, used = {}, {}
     for name in names:
         column, unit = part.frame[name], part.attrs.get("units", {}).get(name, "")
@@ -153,10 +168,10 @@ def _by_time(
     step = duration_text(alignment.source.step, part.dated)
     for rule in dict.fromkeys(used.values()):
         following = [name for name in names if used[name] == rule]
-        filled = sum(~pd.isna(found[name]) for name in following)
+        filled = np.any([~pd.isna(found[name]) for name in following], axis=0)
         notes.append(
             f"{part.name}, every {step}, gives {listing(following)}: {alignment.describe(rule)} (how={rule!r}), "
-            f"on {np.count_nonzero(filled):,} of {len(alignment.sites):,} rows."
+            f"on {np.count_nonzero(filled[observed]):,} of {observed.sum():,} rows."
         )
     return found, used
 

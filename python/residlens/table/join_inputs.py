@@ -57,6 +57,17 @@ def as_parts(tables: list[Any], time: str | None, site: str | None) -> list[Part
             parts.append(_part(name, as_frame(frame), time, site))
         except ResidlensError as error:
             raise ResidlensError(f"{name}: {error}") from None
+    return _on_days_ended(parts)
+
+
+def _on_days_ended(parts: list[Part]) -> list[Part]:
+    """A daily value stamped 13 January 24:00 is that of the 13th, though the instant is the start of the 14th."""
+    ending = [part for part in parts if part.dated and part.attrs.get("ends_days")]
+    if len(ending) == sum(part.dated for part in parts):
+        return parts
+    for part in ending:
+        part.frame["time"] -= pd.DateOffset(days=1)
+        part.attrs["notes"].append("Every row is stamped 24:00, so each stands for the day that it ends.")
     return parts
 
 

@@ -23,7 +23,8 @@ def arrange(
     counts = {"no time": int(timeless.sum()), "no site": int((~timeless & (sites.codes < 0)).sum())}
     placed = np.flatnonzero(~timeless & (sites.codes >= 0))
     if not len(placed):
-        raise ResidlensError(f"No row has a time{'' if site is None else ' and a site'}. Check those columns.")
+        empty = f"a time in {time or 'the index'!r}" if timeless.all() else f"both a time and a site in {site!r}"
+        raise ResidlensError(f"No row has {empty}. Fill that column, or name another.")
     order = placed[np.lexsort((tick[placed], sites.codes[placed]))]
     times, sites = times[order].rename(None), sites[order].remove_unused_categories()
     again = np.flatnonzero((np.diff(tick[order]) == 0) & (np.diff(sites.codes) == 0))
@@ -33,7 +34,8 @@ def arrange(
         raise ResidlensError(
             f"Time {times[first]}{where} is repeated, in {_two_rows(table, order[first : first + 2])}. "
             "If the rows are different sites or depths, name that column with "
-            f"{how_to_give('site')}.{_clock_change_hint(times[again])} Otherwise remove or average the repeats."
+            f"{how_to_give('site')}.{_splitting_hint(table, order, again, site)}"
+            f"{_clock_change_hint(times[again])} Otherwise remove or average the repeats."
         )
     return order, times, sites, {reason: count for reason, count in counts.items() if count}
 
@@ -44,6 +46,16 @@ def _two_rows(table: pd.DataFrame, positions: np.ndarray) -> str:
     if "source" in table.attrs and labels.dtype.kind == "i":
         return f"data rows {first + 1} and {second + 1} of {table.attrs['source']}"
     return f"rows {first} and {second}"
+
+
+def _splitting_hint(table: pd.DataFrame, order: np.ndarray, again: np.ndarray, site: str | None) -> str:
+    """Name the column with the fewest labels in which all the repeated rows differ."""
+    rows = order[again[:1000]], order[again[:1000] + 1]
+    earlier, later = (table.iloc[one].astype(str).reset_index(drop=True) for one in rows)
+    differ = table.columns[(earlier != later).all().to_numpy()]
+    labels = {name: pd.concat([earlier[name], later[name]]).nunique() for name in differ if name != site}
+    few = [name for name, count in labels.items() if count < len(earlier)]
+    return f" They differ in {min(few, key=labels.__getitem__)!r}." if few else ""
 
 
 def _clock_change_hint(repeated: pd.Index) -> str:

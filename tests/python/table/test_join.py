@@ -82,6 +82,7 @@ def test_days_in_two_zones_meet_by_date():
 def test_grab_samples_take_their_day_or_the_nearest_hour_and_never_reach_over_a_gap():
     samples = pd.DataFrame({"time": ["2020-01-01 22:40", "2020-01-03 10:10"], "observed": 1.0})
     joined = rl.join(samples, series("daily", "D", [1, 2, 3]), series("hourly", "h", range(72)).drop(index=58))
+    joined = joined.dropna(subset="observed")
     same(joined[["daily", "hourly"]], [[1, 23], [3, np.nan]])
 
 

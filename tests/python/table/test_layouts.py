@@ -53,6 +53,11 @@ DAILY = {
     "separator at the end of rows": CLEAN.replace("5\n", "5,\n"),
     "quotes after spaces": 'date, Q, note\n2020-01-13, 1.5, "a, b"\n2020-01-14, 2.5, "c"\n2020-01-15, 3.5, ""\n',
     "spaced labels in tabs": "date\tSite name\tQ\n" + "".join(f"2020-01-1{n + 2}\tCreek 7\t{n}.5\n" for n in (1, 2, 3)),
+    "a word before each row": " Model output\n\n  RCH MO DA   YR  Q\n"
+    + "".join(f"REACH 1  1 1{n + 2} 2020  0.{n}5E+01\n" for n in (1, 2, 3)),
+    "digits under any name": "POSTE;AAAAMMJJ;Q\n1014002;20200113;1.5\n1014002;20200114;2.5\n1014002;20200115;3.5\n",
+    "letters for month and day": "Year,m,d,Q\n2020,1,13,1.5\n2020,1,14,2.5\n2020,1,15,3.5\n",
+    "a stage called H": "date,H,Q\n2020-01-13,1,1.5\n2020-01-14,2,2.5\n2020-01-15,3,3.5\n",
     "humidity called HR": "fecha,HR,Q\n2020-01-13,55,1.5\n2020-01-14,41,2.5\n2020-01-15,38,3.5\n",
 }
 HOURLY = {
@@ -73,6 +78,11 @@ HOURLY = {
     "short rows": '"Plot Title: 1"\n"#","Date Time, GMT+02:00","Q","Stopped","End"\n1,01/13/2020 11:00:00 PM,1.5\n'
     "2,01/14/2020 12:00:00 AM,2.5\n3,01/14/2020 01:00:00 AM,3.5,Logged,Logged\n",
     "midnight without a clock": "time,Q\n13/01/2020 23:00,1.5\n14/01/2020,2.5\n14/01/2020 1:00,3.5\n",
+    "hours called H": "date,H,Q\n20200113,23,1.5\n20200113,24,2.5\n20200114,1,3.5\n",
+    "clock joined to digits": "MESS_DATUM;Q\n2020011323:00;1.5\n2020011400:00;2.5\n2020011401:00;3.5\n",
+    "decimal days and hours": "year,doy,hour,Q\n2020,13.958,23,1.5\n2020,14,0,2.5\n2020,14.042,1,3.5\n",
+    "a minimum after the hour": "date,Hour,Min,Max,Q\n2020-01-13,23,4,9,1.5\n2020-01-14,0,3,8,2.5\n"
+    "2020-01-14,1,2,7,3.5\n",
     "reversed columns": "Q,hour,day,month,year\n1.5,23,13,1,2020\n2.5,0,14,1,2020\n3.5,1,14,1,2020\n",
 }
 
@@ -94,6 +104,44 @@ def test_encodings_and_line_ends_change_nothing(read, encoding, line_end):
 
 def test_another_encoding_can_be_named(read):
     assert "Расход" in read(CLEAN.replace("Q", "Расход").encode("cp1251"), encoding="cp1251")
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_file_keeps_its_encoding_wherever_the_sample_ends(read, shift):
+    table = read("time," + "Q" * (shift + 1) + ",name\n" + f"2020-01-13,1.5,{'水' * 300}\n" * 4700)
+    assert set(table["name"]) == {"水" * 300}
+
+
+def test_settings_above_rows_with_no_header_are_not_their_names(read):
+    rows = "".join(f"2020/01/1{n + 2} 10:00:00.0   {n}.5   8.0\n" for n in (1, 2, 3))
+    assert read("DATE : 01/02/2020\nTIME : 10:00:00\n[Data]\n3\n" + rows)["column_3"].tolist() == [1.5, 2.5, 3.5]
+
+
+def test_repeated_names_take_the_words_under_them(read):
+    table = read("date,Flow,Flow,DO mg/L\n,observed,simulated,\n,m3/s,m3/s,\n2020-01-13,1,2,9\n2020-01-14,3,4,9\n")
+    assert table["Flow simulated"].tolist() == [2, 4]
+    assert table.attrs["units"] == {"Flow observed": "m3/s", "Flow simulated": "m3/s", "DO mg/L": "mg/L"}
+
+
+@pytest.mark.parametrize(
+    ("clocks", "times"),
+    [
+        (["10.00", "10.15", "10.30"], ["10:00", "10:15", "10:30"]),
+        (["10.00", "10.25", "10.50"], ["10:00", "10:15", "10:30"]),
+        (["10.17", "10.33", "10.50"], ["10:10", "10:20", "10:30"]),
+        (["10.3", "10.6", "10.9"], ["10:18", "10:36", "10:54"]),
+        (["0900 UTC", "1000 UTC", "1130 UTC"], ["09:00", "10:00", "11:30"]),
+    ],
+)
+def test_decimal_hours_are_told_from_hours_and_minutes(read, clocks, times):
+    table = read("date,hour,Q\n" + "".join(f"2020-01-13,{clock},1\n" for clock in clocks))
+    assert table["time"].dt.strftime("%H:%M").tolist() == times
+
+
+def test_dates_that_lack_their_clock_are_counted(read):
+    table = read("date,time,Q\n2020-01-13,,1\n2020-01-14,10:30,2\n2020-01-15,10:30,2\n")
+    assert table["time"].isna().tolist() == [True, False, False]
+    assert any("have a date but nothing in 'time'" in note for note in table.attrs["notes"])
 
 
 def test_compressed_text_is_read(saved):

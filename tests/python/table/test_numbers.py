@@ -88,6 +88,27 @@ def test_a_storm_a_damp_day_or_a_flood_is_no_sentinel(values):
     assert measurements(pd.Series(values), "x", []).tolist() == values
 
 
+@pytest.mark.parametrize("code", [-999.999, -9999.999, -99999.9, -99.999, -9.99, 99.99, 999, 9999.999, -6999])
+def test_a_short_record_loses_any_run_of_nines_that_is_far_from_its_values(code):
+    notes = []
+    assert np.isnan(measurements(pd.Series([0.5, code, 3.1]), "x", notes)).tolist() == [False, True, False]
+    assert notes == [f"Column 'x': 1 sentinel value ({code}) counts as missing."]
+
+
+def test_codes_alone_are_missing_a_frost_is_kept_and_a_doubt_is_noted():
+    assert np.isnan([measurements(pd.Series([code] * 5), "x", []) for code in (-6999, 999.9)]).all()
+    notes = []
+    for values in ([-9.99, -1, 4], [10_000, 100_000, 3], [*range(30), 99]):
+        assert measurements(pd.Series(values), "x", notes).tolist() == values
+    assert len(notes) == 1 and "99 is kept as a measurement, though" in notes[0]
+
+
+def test_a_comma_before_a_flag_is_no_decimal_mark(read):
+    assert read("time\tQ\tQ_cd\n1\t1.5\t6\n2\t2.5\t2,6\n")["Q_cd"].tolist() == ["6", "2,6"]
+    with pytest.raises(rl.ResidlensError, match=r"'\+0012,1' may be a value and its flag"):
+        read(column('"+0012,1"', '"-0005,1"', separator=","))
+
+
 def test_the_users_frame_is_not_changed():
     series = pd.Series([1.0, -9999, np.inf])
     assert np.isnan(measurements(series, "x", [])).tolist() == [False, True, True]

@@ -55,7 +55,8 @@ def only_data(block: Block, layout: Layout, last: bool, left_out: list[tuple[int
     """``block`` without the rows that are not data. ``left_out`` gains the number and text of any that is not empty."""
     keep = np.ones(len(block.numbers), dtype=bool)
     suspects = _suspects(block, layout)
-    rows = zip(*(column.to_pylist() for column in block.cells.take(suspects).columns), strict=True)
+    taken = block.cells.take(suspects).columns if len(suspects) else []  # Taking no rows would copy them all.
+    rows = zip(*(column.to_pylist() for column in taken), strict=True)
     for position, cells in zip(suspects, rows, strict=True):
         row = [cell or "" for cell in cells]
         if is_blank(row) or is_aside(row, layout):

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from residlens.table.dates import CLOCK, CLOCK_FIRST, STAMP
+from residlens.table.dates import CLOCK, CLOCK_FIRST, CLOCK_JOINED, STAMP
 from residlens.table.values import NO_VALUE
 
 Row = list[str]
@@ -17,10 +17,10 @@ VALUES = (NUMBER, DATE, HOUR)
 # Wider than what is accepted as a number, so that '(1.5)' and '<0.1' are named as faults and do not pass as labels.
 _DIGITS = r"(?:\d{1,3}(?:[.,'’ ]\d{3})+|\d+)(?:[.,]\d*)?|[.,]\d+"
 LIKE_A_NUMBER = rf"(?i)^[(<>~]? ?[-+−]?(?:(?:{_DIGITS})(?:[ed][-+]?\d+)?|inf(?:inity)?)[-)*]?$"
-LIKE_A_CLOCK = rf"(?i)^{CLOCK} ?(?:[ap]\.?m\.?)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$"
+LIKE_A_CLOCK = rf"(?i)^{CLOCK} ?(?:[ap]\.?m\.?)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$|^\d{{4}} ?(?:z|utc|gmt)$"
 _LOOKS = {
     NUMBER: re.compile(LIKE_A_NUMBER.replace("’ ]", "’\xa0\u202f]")),
-    DATE: re.compile(f"{STAMP}|{CLOCK_FIRST.removeprefix('(?i)')}"),
+    DATE: re.compile(f"{STAMP}|{CLOCK_FIRST.removeprefix('(?i)')}|{CLOCK_JOINED}"),
     HOUR: re.compile(LIKE_A_CLOCK),
 }
 _DOTTED_DATE = re.compile(r"\d+\.\d\d?\.\d+\.?")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -30,11 +31,10 @@ class Delimited:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
-        with pa.input_stream(path) as stream:
-            head = stream.read(_HEAD_BYTES)
-        self.encoding = options.encoding or _encoding(head)
-        text = io.TextIOWrapper(io.BytesIO(head), self.encoding, errors="replace").read()
-        lines = _scrubbed(text).split("\n", _SAMPLE_LINES[-1])[: -1 if len(head) == _HEAD_BYTES else None]
+        self.encoding = options.encoding or _encoding(_head(path))
+        with self._opened() as file:
+            text = file.read(_HEAD_BYTES)
+        lines = _scrubbed(text).split("\n", _SAMPLE_LINES[-1])[: -1 if len(text) == _HEAD_BYTES else None]
         if _MARKUP.match(text):
             raise ResidlensError("It is a web page, XML or JSON, not a table. Download or export the data as CSV.")
         if not lines:
@@ -46,6 +46,16 @@ class Delimited:
         self.notes = [*self.layout.notes]
         if name != "comma" or self.encoding != "utf_8":
             self.notes.insert(0, f"It is {name}-separated text, in {self.encoding.replace('_', '-')}.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.TextIOWrapper]:
+        try:
+            with io.TextIOWrapper(pa.input_stream(self.path), self.encoding) as file:
+                yield file
+        except UnicodeError:
+            raise ResidlensError(
+                f"Not all of it is {self.encoding} text. Say what it is, such as {how_to_give('encoding', 'cp1252')}."
+            ) from None
 
     def check_length(self) -> None:
         """Count the lines of a file that seems past the limit on rows, which is far quicker than reading them."""
@@ -59,28 +69,23 @@ class Delimited:
     def blocks(self, rows: int, advance: Callable[[int], None]) -> Iterator[tuple[Block, bool]]:
         """Blocks of about ``rows`` rows, each with whether it is the last. ``advance`` is told of the text read."""
         size, number = int(min(rows * self.line_length, 64e6)), self.first_line
-        try:
-            with io.TextIOWrapper(pa.input_stream(self.path), self.encoding) as file:
-                advance(sum(map(len, islice(file, number - 1))))
-                ahead = ""
-                while True:
-                    text = ahead + file.read(max(size - len(ahead), 0)) + file.readline()
-                    if '"' in text and text.count('"') % 2:
-                        text += _to_closing_quote(file)
-                    ahead = file.read(min(size, _NOTICE_CHARACTERS))
-                    if last := len(ahead) < min(size, _NOTICE_CHARACTERS):
-                        text += ahead
-                    data = _scrubbed(text).encode()
-                    lines = _line_ends(data) + (data[-1:] != b"\n")
-                    yield self._split(data, number, lines, last), last
-                    advance(len(text))
-                    number += lines
-                    if last:
-                        return
-        except UnicodeError:
-            raise ResidlensError(
-                f"Not all of it is {self.encoding} text. Say what it is, such as {how_to_give('encoding', 'cp1252')}."
-            ) from None
+        with self._opened() as file:
+            advance(sum(map(len, islice(file, number - 1))))
+            ahead = ""
+            while True:
+                text = ahead + file.read(max(size - len(ahead), 0)) + file.readline()
+                if '"' in text and text.count('"') % 2:
+                    text += _to_closing_quote(file)
+                ahead = file.read(min(size, _NOTICE_CHARACTERS))
+                if last := len(ahead) < min(size, _NOTICE_CHARACTERS):
+                    text += ahead
+                data = _scrubbed(text).encode()
+                lines = _line_ends(data) + (data[-1:] != b"\n")
+                yield self._split(data, number, lines, last), last
+                advance(len(text))
+                number += lines
+                if last:
+                    return
 
     def _split(self, data: bytes, number: int, lines: int, last: bool) -> Block:
         names = [str(place) for place in range(len(self.layout.names))]
@@ -148,10 +153,16 @@ def _last_data(rows: list[Row], layout: Layout) -> int:
     return next((at for at in reversed(range(len(rows))) if is_data(rows[at], layout.looks)), -1)
 
 
+def _head(path: Path) -> bytes:
+    """The file's first bytes, not cut within a letter."""
+    with pa.input_stream(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    return head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head
+
+
 def _encoding(head: bytes) -> str:
-    whole = head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head
     # A table has too few letters to tell one legacy code page from another, so only the commonest is on offer.
-    found = from_bytes(whole, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10).best()
+    found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10).best()
     if found is None:
         raise ResidlensError(
             "It is not text in UTF-8, UTF-16 or Windows-1252, nor a spreadsheet, Parquet or NetCDF file. "

@@ -89,7 +89,8 @@ def _holds_numbers(column: pa.ChunkedArray, sample: pa.Array, name: str, label: 
         every = pc.unique(column)
         every = pc.utf8_trim_whitespace(every).filter(~_matches(every, r"^\s*(NA|NaN)?\s*$")).drop_null()
         coded = label and re.search(r"code$|huc|fips", name, re.IGNORECASE)
-        return not coded and bool(_matches(every, r"^-?(0|[1-9]\d{0,14})([.,]\d+)?$").all())
+        marks = ".," if label or matching([name], "site") else "."  # Among flags, '2,6' is a list.
+        return not coded and bool(_matches(every, rf"^-?(0|[1-9]\d{{0,14}})([{marks}]\d+)?$").all())
     if len(sample) and _matches(sample, r"^\d+$").all():  # Padding, or more digits than a float holds, marks an id.
         return not _matches(column, r"^\s*(0\d{4,}|\d{16,})\s*$").any()
     numbers, kinds = _matches(sample, LIKE_A_NUMBER), _matches(distinct, LIKE_A_NUMBER)
@@ -106,6 +107,11 @@ def _decimal_marks(
     marks, unsure = {}, {}
     for place, sample in samples.items():
         point, comma = (_matches(sample, _WRITTEN_WITH[mark]) for mark in ".,")
+        if separator == "," and (padded := _matches(sample, r"^[-+]?0\d{2,},")).any():
+            raise ResidlensError(
+                f"In column {names[place]!r}, {sample.filter(padded)[0].as_py()!r} may be a value and its flag. If so, "
+                f"put them in two columns. If it is one number, give {how_to_give('decimal', 'comma')}."
+            )
         if (point != comma).any():
             marks[place] = "." if point.sum() >= comma.sum() else ","
         elif (either := point & _matches(sample, "[.,]")).any():

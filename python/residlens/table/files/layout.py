@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from residlens.errors import ResidlensError
 from residlens.table.columns import check_size, how_to_give, names_labels
 from residlens.table.files.cells import BLANK, DATE, HOUR, NUMBER, VALUES, WORD, Row, is_blank, is_comment, look, quoted
-from residlens.table.files.names import PARTS, distinct_names, names_time, part_name, unit_share, units_of
+from residlens.table.files.names import PARTS, distinct_names, names_time, part_name, told_apart, unit_share, units_of
 
 _HEADER_ROWS = 8
 _LEAST_HEADER_SCORE = 0.55
@@ -78,6 +78,7 @@ def find_layout(rows: list[Row], numbers: list[int], header: int | None, spaced:
     if spaced and units_row:  # With no separator to hold their places, the columns that lack units are the first.
         units_row = [""] * (len(cells) - len(units_row)) + units_row
     places = _places(cells, looks, data, spaced, notes)
+    cells = told_apart(cells, [row for row in under if row is not units_row])
     names = distinct_names([cells[place] if place >= 0 else "" for place in places], notes)
     units = units_of(names, [units_row[place] if 0 <= place < len(units_row) else "" for place in places])
     if at is None:
@@ -159,7 +160,8 @@ def _header_score(row: Row, looks: list[str], spaced: bool) -> float:
     else:
         fit = min(len(filled), len(looks)) / max(len(filled), len(looks))
     timed = any(names_time(cell) for cell in filled)
-    if not filled or (fit < (0.75 if is_comment(row) else 0.5)):
+    setting = spaced and bool({":", "="} & set(filled[1:2]))  # as in 'DATE : 2020-01-13'
+    if setting or not filled or (fit < (0.75 if is_comment(row) else 0.5)):
         return 0.0
     worded = sum(look(cell) not in VALUES and not cell.endswith((":", "=")) for cell in filled) / len(filled)
     varied = len(set(filled)) / len(filled)
@@ -193,6 +195,8 @@ def _places(cells: Row, looks: list[str], data: list[Row], spaced: bool, notes: 
         firsts = [row[0].strip() for row in data]
         if spaced and clock:
             return [*places[: clock[0]], -1, *places[clock[0] :]]
+        if spaced and looks[:2] == [WORD, NUMBER] and len(set(firsts)) == 1 and not names_time(cells[0]):
+            return [-1, *places]  # Fortran models start each row with one word, such as REACH
         counted = firsts == [str(number) for number in range(1, len(data) + 1)]
         if looks[-1] and (looks[0] != DATE == looks[1] if names_time(cells[0]) else counted):
             return [-1, *places]  # R's write.table gives its row names no heading

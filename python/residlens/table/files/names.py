@@ -32,7 +32,7 @@ _UNIT = re.compile(
     r"|[ymdhs]{2,4}(?:[-/.: t][ymdhs]{2,4})+"
 )
 _NO_UNIT = re.compile(r"-+|\d+[sdn]|TS|RN|Smp|Avg|Tot|1|#|(?i:none|na|unitless|units?:?)")
-_IN_NAME = re.compile(r"[(\[]([^()\[\]]+)[)\]]|, ([^(]+)| (°[CF])$")
+_IN_NAME = re.compile(r"[(\[]([^()\[\]]+)[)\]]|, ([^(]+)| (°[CF]|[^\s()\[\]]+/[^\s()\[\]]+)$")
 _ZONE = re.compile(r"(?<![A-Za-z])(?:UTC|GMT)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![A-Za-z])")
 _SPELLING = {"dmy": r"dd?\W+mm?\W+yy", "mdy": r"mm?\W+dd?\W+yy", "ymd": r"yy\W+mm?\W+dd?"}
 
@@ -72,6 +72,16 @@ def clean_text(text: str) -> str:
 def unnamed(place: int) -> str:
     """The name of a column that has none."""
     return f"column_{place + 1}"
+
+
+def told_apart(cells: Row, under: list[Row]) -> Row:
+    """Repeated names with the words under them, if that makes them differ: 'Flow observed', 'Flow simulated'."""
+    counts = Counter(filter(None, map(str.strip, cells)))
+    for row in (row for row in under if len(row) == len(cells)):
+        longer = [f"{a} {b}" if counts[a.strip()] > 1 else a for a, b in zip(cells, row, strict=True)]
+        if len(set(filter(None, map(str.strip, longer)))) == counts.total():
+            return longer
+    return cells
 
 
 def distinct_names(cells: Row, notes: list[str]) -> list[str]:

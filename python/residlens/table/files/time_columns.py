@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing
-from residlens.table.columns import how_to_give, matching, no_such_column, plain_name, words
+from residlens.table.columns import how_to_give, matching, names_labels, no_such_column, plain_name, words
 from residlens.table.files.cells import BLANK, DATE, HOUR, NUMBER, look
 from residlens.table.files.names import PARTS, TIME_WORDS, names_time, part_name, unnamed
 from residlens.table.files.options import ReadOptions
@@ -95,7 +95,17 @@ def _unaided(sample: pd.DataFrame, looks: dict[str, str], notes: list[str]) -> P
         return calendar
     steps = [name for name in looks if words(name) in (["time"], ["step"], ["timestep"], ["time", "step"])]
     dates = [name for name in looks if len(words(name)) == 1 and words(name)[0] in DATE_WORDS and looks[name]]
-    return {"stamp": (dates + steps)[0]} if dates or steps else {}
+    found = dates + steps or [name for name in looks if looks[name] == NUMBER and _holds_date_digits(sample[name])]
+    return {"stamp": found[0]} if found else {}
+
+
+def _holds_date_digits(column: pd.Series) -> bool:
+    """Whether a column of any name but an id's holds dates such as 20240131, mostly a month or less apart."""
+    values = np.unique(_numbers(column))
+    if names_labels(str(column.name)) or len(values) < 3 or likely_meaning(values, "") != "digits":
+        return False
+    days = values // 10 ** (len(f"{values[0]:.0f}") - 8)
+    return bool(np.median(np.diff(days)) <= 100)
 
 
 def _counts_up(column: pd.Series) -> bool:
@@ -109,13 +119,18 @@ def _unnamed_calendar(sample: pd.DataFrame) -> Parts:
         if all(name.startswith(unnamed(0)[:-1]) and sample[name].dtype.kind == "i" for name in three):
             year, month, day = (sample[name] for name in three)
             if year.between(1800, 2200).all() and month.between(1, 12).all() and day.between(1, 31).all():
-                dated = day.max() >= 28 and not sample[list(three)].duplicated().any()
+                dated = (day.max() >= 28 or _counts_up(day)) and not sample[list(three)].duplicated().any()
                 return dict(zip(("year", "month", "day"), three, strict=True)) if dated else {}
     return {}
 
 
 def _calendar(looks: dict[str, str]) -> Parts:
     """A year with a month and a day, a day of the year, or a month alone."""
+    names = list(looks)
+    for three in zip(names, names[1:], names[2:], strict=False):
+        year, month, day = map(part_name, three)
+        if year in PARTS["year"] | {"y"} and (month, day) == ("m", "d"):  # Only together do these letters mean a date.
+            return dict(zip(("year", "month", "day"), three, strict=True))
     parts: Parts = {}
     for part in ("year", "month", "day", "doy"):
         if found := [name for name in looks if part_name(name) in PARTS[part] and looks[name]]:
@@ -155,6 +170,7 @@ def _with_clock(parts: Parts, frame: pd.DataFrame, looks: dict[str, str]) -> Par
     clocks = [name for name in free if looks[name] == HOUR and (names_time(name) or name in beside)]
     if plain_name(parts.get("stamp")) != "time" or not frame[parts["stamp"]].is_unique:
         clocks += [name for name in free if part_name(name) in _CLOCK_NAMES and _is_clock(frame[name])]
+    clocks += [name for name in beside if part_name(name) == "h" and _numbers_hours(frame, name, parts)]
     if "hour" in parts or not clocks:
         return parts
     parts = parts | {"hour": clocks[0]}
@@ -162,10 +178,19 @@ def _with_clock(parts: Parts, frame: pd.DataFrame, looks: dict[str, str]) -> Par
         if before in parts and looks[parts[before]] == NUMBER:
             at = columns.index(parts[before])
             near = [name for name in columns[max(at - 1, 0) : at + 2] if name not in parts.values()]
-            found = [name for name in near if part_name(name) in PARTS[part]]
+            extremes = {"min"} if "max" in map(part_name, columns) else set()
+            found = [name for name in near if part_name(name) in PARTS[part] - extremes]
             if found and (part == "second" or np.all(_numbers(frame[found[0]]) % 1 == 0)):
                 parts[part] = found[0]
     return parts
+
+
+def _numbers_hours(frame: pd.DataFrame, name: str, parts: Parts) -> bool:
+    """Whether a column 'H' counts the hours of days that are repeated. It may as well be a stage."""
+    hours, again = _numbers(frame[name]), frame.duplicated(list(parts.values())).to_numpy()
+    return (
+        len(hours) == len(frame) > 2 and again.any() and _is_clock(frame[name]) and np.median(np.diff(hours) % 24) == 1
+    )
 
 
 def _in_given_order(named: list[str], looks: dict[str, str], sample: pd.DataFrame) -> Parts:

@@ -22,7 +22,7 @@ from residlens.table.numbered_times import (
     since,
 )
 from residlens.table.times import as_times
-from residlens.table.values import NO_VALUE, is_numeric
+from residlens.table.values import NO_VALUE, is_numeric, spread_rows
 from residlens.table.zones import in_zone, offset_seconds, with_offsets
 
 _ANY_DAY = "2000-01-01"
@@ -48,7 +48,9 @@ class Timing:
         if not isinstance(times, pd.DatetimeIndex):
             return times
         if "hour" in self.parts:
-            times = self._with_clock(times, frame, notes)
+            days, times = times, self._with_clock(times, frame, notes)
+            if lost := int((days.notna() & times.isna()).sum()):
+                notes.append(f"{lost:,} rows have a date but nothing in {self.parts['hour']!r}, and so have no time.")
         if times.tz is None and "zone" in self.parts and times.notna().any():
             times = self._with_zone_column(times, frame[self.parts["zone"]], notes)
         if self.options.zone is not None:
@@ -57,6 +59,15 @@ class Timing:
             site = matching(frame.columns, self.options.site or "site")
             return in_zone(times, self.options.zone, frame[site[0]] if site else None, notes)
         return self._in_first_zone(times)
+
+    def ends_days(self, frame: pd.DataFrame) -> bool:
+        """Whether the rows are all stamped 24:00."""
+        cells = frame[self.parts.get("hour") or next(iter(self.parts.values()))]
+        cells = cells.iloc[spread_rows(len(cells))].dropna().astype(str)
+        before = "^" if "hour" in self.parts else r"(?:\d[ T_,]+|^\d{8})"
+        return bool(
+            len(cells) and cells.str.contains(rf"{before}24(?::?00){{0,2}}(?:\.0+)?(?:$|[ Z+-]\D|[+-]|Z)").all()
+        )
 
     def _in_first_zone(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
         self.zone = self.zone or times.tz
@@ -102,7 +113,7 @@ class Timing:
         if "doy" in parts:
             # Day 366 of a common year is how some loggers write the midnight that ends it.
             doy = parts["doy"].where((parts["doy"] >= 1) & (parts["doy"] < 367 + days.is_leap_year)).to_numpy()
-            days += as_durations(doy - 1, SECONDS_IN["day"])
+            days += as_durations((np.floor(doy) if "hour" in self.parts else doy) - 1, SECONDS_IN["day"])
         self._refuse(frame, given & days.isna(), "date")
         return days
 
@@ -111,7 +122,7 @@ class Timing:
         column = frame[name]
         if column.dtype.kind == "m":
             return days + column.to_numpy()
-        if not is_numeric(column) and column.astype(str).str.contains("[:h]").any():
+        if not is_numeric(column) and column.astype(str).str.contains(r"(?i)[:h]|\d ?(?:utc|gmt|z)").any():
             text = column.astype("string").str.strip()
             text = text.mask(text.str.lower().isin(NO_VALUE))
             # The day goes in front so that a clock's UTC offset is matched to a zone on the right date.
@@ -120,10 +131,13 @@ class Timing:
             return times if days.tz is None or times.tz else times.tz_localize(days.tz, "NaT", "NaT")
         hours = plain_numbers(column, name)
         self.hour_unit = self.hour_unit or _hour_unit(hours, name, column.dtype.kind == "O")
+        if self.hour_unit == "hh.mm":
+            notes.append(f"The numbers in {name!r} are read as hours and minutes: 10.30 is half past ten.")
+            hours = (100 * hours).round()
         if self.hour_unit in SECONDS_IN:
             clock = as_durations(hours, SECONDS_IN[self.hour_unit])
         else:
-            digits = hours * (100 if self.hour_unit == "hhmm" else 1)
+            digits = hours * (1 if self.hour_unit == "hhmmss" else 100)
             seconds = digits // 10_000 * 3600 + digits // 100 % 100 * 60 + digits % 100
             clock = as_durations(np.where((digits // 100 % 100 < 60) & (digits % 100 < 60), seconds, -1), 1)
         for part in ("minute", "second"):
@@ -157,10 +171,15 @@ def _has_short_years(column: pd.Series, name: str) -> bool:
 
 
 def _hour_unit(hours: np.ndarray, name: str, padded: bool) -> str:
-    """How a number gives the time of day: 13.5, 1330, 133000 or 0.5625."""
+    """How a number gives the time of day: 13.5, 13.30, 1330, 133000 or 0.5625."""
     most = np.nanmax(hours, initial=0)
     if most > 2400 or (padded and most >= 100):
         return "hhmmss"
     if most > 24:
         return "hhmm"
-    return "day" if most <= 1 and np.any(hours % 1 > 0) and "time" in words(name) else "hour"
+    if most <= 1 and np.any(hours % 1 > 0) and "time" in words(name):
+        return "day"
+    # Decimal hours would pass .59, or fall on whole twelfths of an hour.
+    hundredths = set((100 * (hours[np.isfinite(hours)] % 1)).round(6))
+    twelfths = {round(100 * n / 12) for n in range(12)}
+    return "hh.mm" if hundredths <= set(range(60)) and not hundredths <= twelfths else "hour"
