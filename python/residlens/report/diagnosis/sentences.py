@@ -191,7 +191,7 @@ def _cautions(d: "Diagnosis") -> list[str]:
         close = correlations[top].drop(copies).loc[lambda r: r.abs() >= _CORRELATED]
         if len(close):
             others = series(f"{name} (r = {r:.2f})" for name, r in close.items())
-            found.append(f"{top} moves closely with {others}, so the process behind the error may involve either.")
+            found.append(f"{top} moves closely with {others}, so the process behind the error may involve any of them.")
     if top == d.roles.simulated:
         found.append("The simulation is part of the residual, so its random errors alone make the two go together.")
     return found
