@@ -10,10 +10,11 @@ from residlens.features.history import MOST_LAGS
 from residlens.learners import catalogue
 from residlens.storage.stored import Stored
 
-QUICK = ("ridge", "boosted_ridge", "extra_trees", "quick_xgboost")
+_BLEND = ("ridge_trees", "boosted_ridge", "extra_trees", "quick_xgboost")
+QUICK = (*_BLEND, "ridge")
 STATISTICS = ("sum", "mean", "min", "max")
 _MOST_SCALES = 12
-_USUAL = {"learner": QUICK, "memory": None, "windows": (), "lead": 0, "shrink": True}
+_USUAL = {"learner": _BLEND, "memory": None, "windows": (), "lead": 0, "shrink": True}
 _PRESETS = {"paper": {"learner": "forest", "memory": (), "windows": 2, "lead": 1, "shrink": False}}
 _RESERVED = ("uncorrected", "bias removal", "corrected")
 
@@ -88,11 +89,12 @@ def _steps(option: str, value: Any) -> list[int]:
 def _learners(asked: Any, seed: int) -> tuple[dict[str, dict[str, Any] | None], dict[str, Any]]:
     learners: dict[str, dict[str, Any] | None] = {}
     own = {}
-    for label, learner in asked.items() if isinstance(asked, dict) else ((None, one) for one in _several(asked)):
+    for label, given in asked.items() if isinstance(asked, dict) else ((None, one) for one in _several(asked)):
+        learner = catalogue.ours_or_estimator(given)
         if isinstance(learner, str):
             learners[one_of("learner", learner, catalogue.LEARNERS)] = {}
             continue
-        name = str(label or type(learner).__name__)
+        name = str(label or (given if isinstance(given, str) else type(learner).__name__))
         if name in (*learners, *catalogue.LEARNERS, *_RESERVED):
             name = f"{name} {len(learners) + 1}"
         learners[name], own[name] = None, catalogue.resolve(learner, seed)

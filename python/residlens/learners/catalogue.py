@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import residlens
 from residlens.errors import ResidlensError, one_of
 from residlens.learners.folds import Fold
 
@@ -30,15 +31,24 @@ LEARNERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "rvm": ("residlens.learners.rvm", "RelevanceVectorMachine", {}),
     "ridge": ("residlens.learners.ridge", "BlockedRidge", {}),
     "boosted_ridge": ("residlens.learners.ridge", "BoostedRidge", {}),
+    "ridge_trees": ("residlens.learners.ridge", "BoostedRidge", {"trees": "extra_trees"}),
     "extra_trees": ("sklearn.ensemble", "ExtraTreesRegressor", _EXTRA_TREES),
     "quick_xgboost": ("xgboost", "XGBRegressor", _QUICK_XGBOOST),
 }
+
+
+def ours_or_estimator(learner: Any) -> Any:
+    """A name that is none of ours becomes the bridge's estimator for it. Anything else passes through."""
+    if isinstance(learner, str) and learner.lower() not in LEARNERS:
+        return residlens.r.learner_named(learner, LEARNERS)
+    return learner
 
 
 def resolve(learner: Any, seed: int) -> Any:
     """A new, unfitted estimator for a name or a scikit-learn regressor. ``seed`` fills each unset random_state."""
     from sklearn.base import clone, is_classifier
 
+    learner = ours_or_estimator(learner)
     if isinstance(learner, str):
         module, name, settings = LEARNERS[one_of("learner", learner, LEARNERS)]
         estimator = getattr(import_module(module), name)(**settings)

@@ -1,6 +1,7 @@
 """A random forest, tuned by Bayesian search on its leaf size, variables per split, splits and trees."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from residlens.learners.folds import Fold, blocked_folds
 from residlens.learners.tuning import Range, Settings, Space, tune
 
 _MOST_ROWS_IN_A_TREE = 20_000
+_PILOT_TREES = 12
 
 
 def space(rows: int, columns: int) -> Space:
@@ -30,7 +32,7 @@ class TunedForest(RegressorMixin, BaseEstimator):
     """A random forest that tunes itself in ``trials`` steps, unless ``settings`` for the forest are given.
 
     ``validation="blocked"`` scores on ``folds``, or else on contiguous blocks of the rows as given. ``"oob"`` scores
-    on out-of-bag rows, which is quicker but favours deep trees when neighbouring rows are alike.
+    on out-of-bag rows, which favours deep trees when neighbouring rows are alike.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class TunedForest(RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True, ensure_min_samples=2)
         self.settings_ = self.settings or self._search(X, y, folds)
         self.settled_ = {"settings": self.settings_}
+        vars(self).pop("ensemble", None)
         self.forest_ = _forest(self.settings_, len(y), self.random_state).fit(X, y)
         return self
 
@@ -61,9 +64,9 @@ class TunedForest(RegressorMixin, BaseEstimator):
         )
         return tried[0].settings
 
-    @property
+    @cached_property
     def ensemble(self) -> trees.Ensemble:
-        """The fitted trees."""
+        """The fitted trees, converted once for each fit."""
         return trees.from_model(self.forest_)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -78,9 +81,19 @@ def _forest(settings: Settings, rows: int, seed: int, **options: Any) -> RandomF
 
 def _loss(shared: tuple, job: tuple[Settings, int]) -> tuple[float, None]:
     (X, y, folds, seed), (settings, which) = shared, job
-    if folds:
-        train, test = folds[which].train, folds[which].test
-        errors = _forest(settings, len(train), seed).fit(X[train], y[train]).predict(X[test]) - y[test]
-    else:
+    if not folds:
         errors = _forest(settings, len(y), seed, oob_score=True).fit(X, y).oob_prediction_ - y
-    return float(np.mean(errors**2)), None
+        return float(np.mean(errors**2)), None
+    train, test = folds[which].train, folds[which].test
+    pilot = _forest(settings, len(train), seed, n_estimators=_PILOT_TREES).fit(X[train], y[train])
+    each = np.array([tree.predict(X[test], check_input=False) for tree in pilot.estimators_])
+    return expected_error(each, y[test], settings["n_estimators"]), None
+
+
+def expected_error(each: np.ndarray, y: np.ndarray, trees: int) -> float:
+    """The mean squared error of a forest of so many ``trees``, from the predictions of a few (trees x rows).
+
+    Trees are independent given the data, so it is an endless forest's error plus their variance over their number.
+    """
+    surplus = each.var(axis=0, ddof=1) * (1 / len(each) - 1 / trees)
+    return float(np.mean((each.mean(axis=0) - y) ** 2 - surplus))

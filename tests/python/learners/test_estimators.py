@@ -93,3 +93,12 @@ def test_the_forest_tunes_four_settings_and_learns(validation):
     assert set(forest.settings_) == {"min_samples_leaf", "max_features", "max_leaf_nodes", "n_estimators"}
     assert forest.score(X[200:], y[200:]) > 0.7
     np.testing.assert_allclose(form_of(forest).predict(X), forest.predict(X))
+
+
+def test_a_forest_converts_its_trees_once_and_again_after_a_refit():
+    from residlens.learners.forest import TunedForest
+
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    forest = TunedForest(trials=1, random_state=0).fit(X, X[:, 0])
+    assert forest.ensemble is forest.ensemble
+    assert np.allclose(forest.fit(X, X[:, 1]).ensemble.predict(X), forest.predict(X))
