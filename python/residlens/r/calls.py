@@ -15,6 +15,7 @@ from residlens.errors import ResidlensError, listing, nearest, one_of
 from residlens.r.columns import Node
 from residlens.r.results import object_to_r
 from residlens.r.values import counted_from_one, from_r, to_r
+from residlens.report.style import Plot, draw
 from residlens.result import Result
 from residlens.storage.atomic import PathLike, replacing
 
@@ -92,18 +93,12 @@ def write_figure(result: Result, kind: str | None, size: list[float], path: Path
 
 
 def _figure(result: Result, kind: str | None, size: list[float], options: dict[str, Any]) -> Any:
-    import matplotlib as mpl
-    from matplotlib.figure import Figure
-
-    from residlens.report import style
-
-    with mpl.rc_context(style._STYLE):
-        figure = Figure((size[0], size[1]), _DOTS_PER_INCH, layout="constrained")
-        ax = figure.add_subplot()
+    sized = Plot(lambda result, ax: result.plot(kind, ax, **options), (size[0], size[1]))
     try:
-        result.plot(kind, ax, **options)
+        figure = draw(sized, result, window=False).figure
     except TypeError as error:
         if "unexpected keyword" not in str(error):
             raise
         raise ResidlensError(f"This kind of plot does not take all of {listing(options)}. Leave one out.") from None
+    figure.set_dpi(_DOTS_PER_INCH)
     return figure

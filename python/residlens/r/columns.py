@@ -94,7 +94,7 @@ def column_to_r(column: pd.Series | pd.Index, *, date: bool = False) -> Node:
     if dtype.kind in "biu":
         return _whole_to_r(column)
     if is_object_dtype(dtype) and column.notna().any():
-        typed = pd.Series(column.to_numpy()).convert_dtypes(convert_string=False)
+        typed = pd.Series(column.to_numpy()).convert_dtypes()
         if typed.dtype.kind in "biufMm":
             return column_to_r(typed)
     codes, labels = pd.factorize(column.map(str, na_action="ignore") if is_object_dtype(dtype) else column)

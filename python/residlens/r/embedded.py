@@ -1,6 +1,7 @@
 """R inside Python, through rpy2. It carries nodes as reticulate does, and uses none of rpy2's converters."""
 
 import ctypes
+import platform
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from rpy2 import rinterface as ri
 from rpy2.rinterface_lib import openrlib
+from rpy2.situation import get_rlib_path
 
 from residlens.r.session import SCRIPTS
 
@@ -72,7 +74,7 @@ def _interruptible() -> Iterator[None]:
 
 def _set_pending(flag: int) -> None:
     with suppress(OSError, ValueError):  # Where R has no such flag, its call runs to the end first.
-        library = ctypes.CDLL(openrlib.rpy2.situation.get_rlib_path(openrlib.R_HOME, openrlib.platform.system()))
+        library = ctypes.CDLL(get_rlib_path(str(openrlib.R_HOME), platform.system()))
         ctypes.c_int.in_dll(library, "R_interrupts_pending").value = flag
 
 
@@ -95,7 +97,7 @@ def _write(value: Any) -> Any:
     if value is None:
         return ri.NULL
     if isinstance(value, np.ndarray):
-        vector = ri.FloatSexpVector if value.dtype.kind == "f" else ri.IntSexpVector
+        vector: Any = ri.FloatSexpVector if value.dtype.kind == "f" else ri.IntSexpVector
         return vector.from_memoryview(memoryview(np.ascontiguousarray(value))) if len(value) else vector([])
     if isinstance(value, dict):
         named = _list(value.values())

@@ -5,6 +5,12 @@ caret_methods <- function() {
   as.list(names(Filter(function(method) "Regression" %in% method$type, caret::getModelInfo())))
 }
 
+# RNGkind() makes R read the state now. Otherwise reticulate would write the old one over it on its way out.
+restore_random <- function(state) {
+  if (is.null(state)) rm(".Random.seed", envir = globalenv()) else list2env(list(.Random.seed = state), globalenv())
+  RNGkind()
+}
+
 train_caret <- function(x, y, method, train, test, seed, options) {
   for (package in caret::getModelInfo(method, regex = FALSE)[[1]]$library) {
     if (!requireNamespace(package, quietly = TRUE)) {
@@ -12,7 +18,7 @@ train_caret <- function(x, y, method, train, test, seed, options) {
     }
   }
   state <- globalenv()$.Random.seed
-  on.exit(if (is.null(state)) rm(".Random.seed", envir = globalenv()) else assign(".Random.seed", state, globalenv()))
+  on.exit(restore_random(state))
   set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
   names(train) <- names(test) <- paste0("Fold", seq_along(train))
   control <- caret::trainControl("cv", index = train, indexOut = test, allowParallel = FALSE)

@@ -23,7 +23,9 @@ class Caret(RegressorMixin, BaseEstimator):
     After ``fit``, ``form_`` is the model as ``read_model`` would give it, and ``chosen_`` is caret's ``bestTune``.
     """
 
-    def __init__(self, method: str = "gbm", options: dict[str, Any] | None = None, random_state: int | None = None):
+    def __init__(
+        self, method: str = "gbm", options: dict[str, Any] | None = None, random_state: int | None = None
+    ) -> None:
         self.method, self.options, self.random_state = method, options, random_state
 
     def fit(self, X: Any, y: Any, folds: Sequence[Fold] | None = None) -> "Caret":

@@ -74,12 +74,12 @@ def _fields(value: Any) -> dict[str, Any]:
 
 
 def _is_record(value: Any) -> bool:
-    """A dataclass with nothing to do but hold readable fields."""
-    return (
-        dataclasses.is_dataclass(value)
-        and not (isinstance(value, Result) or callable(value) or hasattr(value, "predict"))
-        and all(_readable(getattr(value, field.name)) for field in dataclasses.fields(value))
-    )
+    """A dataclass with nothing to do but hold readable fields. One that holds a table may have arrays beside it."""
+    if not dataclasses.is_dataclass(value) or isinstance(value, Result) or callable(value) or hasattr(value, "predict"):
+        return False
+    parts = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    has_table = any(isinstance(part, pd.DataFrame) for part in parts)
+    return all(_readable(part) or (has_table and isinstance(part, np.ndarray)) for part in parts)
 
 
 def _readable(value: Any) -> bool:
