@@ -1,4 +1,4 @@
-"""How often ``compare`` is right on generated errors, and how long it takes. Cases: chance, fixes, groups, speed."""
+"""How often ``compare`` is right on generated errors, and how fast. Cases: chance, fixes, ceiling, groups, speed."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -81,7 +81,7 @@ def chance() -> None:
         for rows in (50, 200, 2000)
         for memory in (0.8, 0.95, 0.99)
     }
-    for days, memory in ((18, 0.97), (5, 0.97), (21, 0.995), (5, 0.995)):
+    for days, memory in ((18, 0.97), (5, 0.97), (21, 0.995), (8, 0.995), (5, 0.995), (3, 0.995)):
         errors[f"daily cycle, size AR(1) {memory}, {days} days"] = partial(diurnal, rows=24 * days, memory=memory)
     errors["AR(1) 0.99 under white noise, 300 rows"] = lambda rng: ar1(rng, 300, 0.99) + rng.normal(size=300)
     _print_rates({name: partial(redrawn, one) for name, one in errors.items()} | {"floods": floods}, 400)
@@ -90,11 +90,25 @@ def chance() -> None:
 def fixes() -> None:
     cases = {}
     for memory in (0.8, 0.95):
-        for rows, minutes, size in ((1729, 15, 4), (1729, 15, 2), (2000, 60, 4), (432, 60, 4)):
+        for rows, minutes, size in ((1729, 15, 4), (1729, 15, 2), (2000, 60, 4), (432, 60, 4), (480, 15, 4)):
             name = f"afternoon of {size} x noise, AR(1) {memory}, {rows} rows at {minutes} min"
             cases[name] = partial(afternoon_fix, rows=rows, minutes=minutes, memory=memory, size=size)
         cases[f"driver, AR(1) {memory}, 1729 rows"] = partial(driver_fix, rows=1729, memory=memory)
     _print_rates(cases, 200)
+
+
+def ceiling() -> None:
+    """What a test of the same ratio could find, if it were told the noise's true distribution."""
+
+    def ratios(rows: int, minutes: int, size: float) -> np.ndarray:
+        tables = (afternoon_fix(np.random.default_rng([12, seed]), rows, minutes, 0.95, size) for seed in range(2000))
+        return np.array(
+            [rl.metrics.rmse(t.observed, t.revised) / rl.metrics.rmse(t.observed, t.simulated) for t in tables]
+        )
+
+    for rows, minutes, size in ((1729, 15, 2), (432, 60, 4)):
+        found = np.mean(ratios(rows, minutes, size) < np.quantile(ratios(rows, minutes, 0), 0.025))
+        print(f"afternoon of {size} x noise, AR(1) 0.95, {rows} rows at {minutes} min: at best {found:.0%}")
 
 
 def groups() -> None:
@@ -113,6 +127,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    CASES = {case.__name__: case for case in (chance, fixes, groups, speed)}
+    CASES = {case.__name__: case for case in (chance, fixes, ceiling, groups, speed)}
     for chosen in sys.argv[1:] or CASES:
         CASES[chosen]()

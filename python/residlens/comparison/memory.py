@@ -11,13 +11,13 @@ import numpy as np
 
 from residlens.bootstrap import autocorrelation, correlation_time
 
-_LENGTHS = np.geomspace(2**-10, 2, 23)  # e-folding times, in lengths of the record
+_LENGTHS = np.geomspace(2**-10, 3, 24)  # e-folding times, in lengths of the record
 
 
 def plausible_memory(before: np.ndarray, after: np.ndarray) -> float:
     """A generous bound on the memory that two series of residuals show, in lengths of the record."""
-    # Squared autocorrelations reveal a cycle whose size drifts. A cycle in only one series is the fault being mended.
-    cyclic = min(4 * np.sum(autocorrelation(series)[: len(series) // 2] ** 2) - 2 for series in (before, after))
+    # Squared autocorrelations reveal a cycle whose size drifts. In the other series it may be passing through zero.
+    cyclic = max(4 * np.sum(autocorrelation(series)[: len(series) // 2] ** 2) - 2 for series in (before, after))
     return max(4 * max(correlation_time(before), correlation_time(after), cyclic) / len(before), 1 / 16)
 
 

@@ -9,6 +9,8 @@ from residlens.errors import ResidlensError
 from residlens.table.contract import Run, find_column, prepare
 from residlens.table.values import measurements
 
+_NOTABLE_SHARE = 0.1
+
 
 def pair(table: pd.DataFrame, before: str, after: str, **roles: str | None) -> tuple[Run, Run]:
     """The run before and the run after. Each lacks a value wherever the other does."""
@@ -27,5 +29,19 @@ def pair(table: pd.DataFrame, before: str, after: str, **roles: str | None) -> t
         gone |= rows
     if gone.all():
         raise ResidlensError(f"No row has an observation and values in both {before!r} and {after!r}. Check the times.")
+    first.notes.extend(_dodged(first.simulated - first.observed, gone, before, after))
+    first.notes.extend(_dodged(revised - first.observed, gone, after, before))
     first = replace(first, simulated=np.where(gone, np.nan, first.simulated), left_out=left_out)
     return first, replace(first, simulated=np.where(gone, np.nan, revised), roles=replace(first.roles, simulated=after))
+
+
+def _dodged(residual: np.ndarray, gone: np.ndarray, name: str, other: str) -> list[str]:
+    """A note if ``other`` has no value where ``name`` has much of its error, as when a model fails in floods."""
+    known = ~np.isnan(residual)
+    lost, total = np.sum(residual[known & gone] ** 2), np.sum(residual[known] ** 2)
+    if lost <= _NOTABLE_SHARE * total:
+        return []
+    return [
+        f"The verdicts say nothing of the rows where {other!r} has no value. "
+        f"Those hold {lost / total:.0%} of the squared error of {name!r}."
+    ]

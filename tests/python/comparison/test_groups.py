@@ -45,6 +45,10 @@ def test_each_site_and_period_gets_its_own_verdict(table):
         ("2020-06-02", 24),
         ("2020-06-02 to 2020-06-04", 72),
         ({"storm": ("2020-06-02 06:00", "2020-06-02 08:00")}, 3),
+        (("2020-06-02", "2020-06-04"), 72),
+        ("2020-06-02/2020-06-04", 72),
+        (("May", "Jun"), 720),
+        ("20.5-6", 360),
         ("flag", 40),
     ],
 )
@@ -54,7 +58,21 @@ def test_periods_follow_the_tables_own_clock(table, period, hours, zone):
     assert list(rl.compare(table[table["site"] == 0], periods=period).periods["rows"]) == [hours]
 
 
-@pytest.mark.parametrize("period", ["night", "25:00-03:00", "06:00", "2020-06-04 to 2020-06-02", "revised", "1-2-3"])
+@pytest.mark.parametrize(
+    "period",
+    [
+        "night",
+        "25:00-03:00",
+        "06:00",
+        "2020-06-04 to 2020-06-02",
+        "revised",
+        "1-2-3",
+        "21.30-06.00",
+        "0600-1800",
+        "2020-06-02 to 06/07/2020",
+        "2020-06-02T00:00Z to 2020-06-03T00:00Z",
+    ],
+)
 def test_a_period_that_cannot_be_read_is_named(table, period):
     with pytest.raises(rl.ResidlensError, match=f"Cannot use the period '{period}'"):
         rl.compare(table, periods=period)
@@ -133,3 +151,38 @@ def test_the_command_line_gives_the_same_result(table, cli, tmp_path):
     assert "<new>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     expected = rl.compare(table, periods={"night": "21:00-06:00"}).periods
     pd.testing.assert_frame_equal(rl.load(tmp_path / "result.rlens").periods, expected)
+
+
+@pytest.mark.parametrize(
+    "period",
+    [
+        "2020-06-01T00:00Z to 2020-06-01T12:00Z",
+        (pd.Timestamp("2020-05-31 19:00-05:00"), pd.Timestamp("2020-06-01 12:00Z")),
+    ],
+)
+def test_a_period_with_a_zone_is_moved_to_the_tables_clock(table, period):
+    table = table[table["site"] == 0].assign(time=table["time"].dt.tz_localize("America/Denver"))
+    assert list(rl.compare(table, periods=period).periods["rows"]) == [7]  # 00:00 to 06:00 in Denver
+
+
+def test_a_list_of_two_months_is_two_periods(table):
+    assert list(rl.compare(table, periods=["Jun", "Jul"]).periods["rows"]) == [2160, 720]
+
+
+def test_daily_values_have_no_night():
+    daily = table_of(np.ones(400), np.zeros(400), "D")
+    with pytest.raises(rl.ResidlensError, match="one value a day"):
+        rl.compare(daily.assign(time=daily["time"].dt.tz_localize("UTC").dt.tz_convert("CET")), periods="21:00-06:00")
+
+
+def test_loose_flags_are_sent_to_the_table(table):
+    for flags in (table["site"] == 0, list(table["site"] == 0), {"first": (table["site"] == 0).to_numpy()}):
+        with pytest.raises(rl.ResidlensError, match="must be a column of the table"):
+            rl.compare(table, periods=flags)
+
+
+def test_the_error_in_rows_that_the_other_simulation_lacks_is_stated():
+    before = np.where(np.arange(100) < 10, 3.0, 1.0)
+    result = rl.compare(table_of(before, np.where(before > 1, np.nan, 0.9)))
+    assert "where 'revised' has no value. Those hold 50% of the squared error of 'simulated'" in result.notes[0]
+    assert not rl.compare(table_of(before, np.where(np.arange(100) == 50, np.nan, 0.9))).notes

@@ -27,11 +27,12 @@ def within_sampling_error(misses):
         partial(redrawn, partial(ar1, rows=200, memory=0.99)),
         partial(redrawn, partial(ar1, rows=1000, memory=0.8)),
         partial(redrawn, partial(diurnal, rows=432, memory=0.97)),
+        partial(redrawn, partial(diurnal, rows=120, memory=0.995)),
         floods,
     ],
 )
 def test_redrawn_noise_is_seldom_called_better(make):
-    assert within_sampling_error([result.improved for result in results(make, 100)])
+    assert within_sampling_error([result.improved for result in results(make, 200)])
 
 
 @pytest.mark.parametrize(
