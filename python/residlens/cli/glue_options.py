@@ -1,12 +1,9 @@
 """Turn the text of ``residlens glue``'s options into the engine's arguments."""
 
-import runpy
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from residlens.errors import ResidlensError, fraction, one_of
+from residlens.errors import ResidlensError, fraction
 
 if TYPE_CHECKING:
     from residlens.glue.likelihood import Likelihood
@@ -79,23 +76,3 @@ def weighing(
         return runs.combine(likelihood, named(others[0]), how, *shares) if combine else likelihood
 
     return weigh
-
-
-def model(text: str, rain: str, pet: str) -> Any:
-    """PDM, or a function from a Python file."""
-    file, _, name = text.rpartition(":")
-    if not file:
-        from residlens.models.pdm import PDM
-
-        one_of("--model, unless it is FILE.py:FUNCTION,", text, ["pdm"])
-        return PDM(rain, pet)
-    if not Path(file).is_file() or Path(file).suffix != ".py":
-        raise ResidlensError(f"There is no Python file {file!r}. Give --model as FILE.py:FUNCTION.")
-    sys.path.append(str(Path(file).resolve().parent))  # A model may import the files beside it, at any time.
-    try:
-        defined = runpy.run_path(file)
-    except Exception as error:
-        raise ResidlensError(f"Running {file!r} raised {type(error).__name__}: {error}") from None
-    if not callable(defined.get(name)):
-        raise ResidlensError(f"{file!r} defines no function {name!r}. Name one that takes (parameters, table).")
-    return defined[name]

@@ -20,6 +20,8 @@ def thresholded(runs: "Runs", given: Any, threshold: float | None, top: float | 
     """As ``Runs.likelihood``."""
     if threshold is not None and top is not None:
         raise ResidlensError("Give threshold or top, but not both.")
+    if isinstance(given, Likelihood) and given._runs is runs and threshold is None and top is None:
+        return given
     scores, direction, measures = _scores(runs, given)
     if top is not None and scores.notna().any():
         ranked = np.sort(scores.dropna())[:: 1 if direction == "lower" else -1]
@@ -34,7 +36,11 @@ def thresholded(runs: "Runs", given: Any, threshold: float | None, top: float | 
         logs, errors = given._logs, given._errors
     if direction == "higher" and (isinstance(given, Likelihood) or not measures):
         values[~(scores > 0)] = 0  # A likelihood of zero stays zero, whatever the threshold.
-    name = f"{scores.name}" + ("" if threshold is None else f" {'≤' if direction == 'lower' else '≥'} {threshold:.6g}")
+    name = str(scores.name)
+    if threshold is not None:
+        # A threshold on a likelihood is not in the units of its measure, and must not read as if it were.
+        name = f"L({name})" if isinstance(given, Likelihood) and not name.endswith(")") else name
+        name += f" {'≤' if direction == 'lower' else '≥'} {threshold:.6g}"
     return replace(
         _made(runs, name, values, [scores], measures),
         _logs=None if logs is None else np.where(passed, logs, -np.inf),

@@ -3,17 +3,26 @@
 import re
 from collections.abc import Mapping
 
+import pandas as pd
+
 from residlens.errors import ResidlensError, one_of
 from residlens.glue.measures import BUILT_IN, DIRECTIONS
 from residlens.table.columns import words
+from residlens.table.sentinels import SENTINELS
 
-ERRORS = ("rmse", "mae", "mse", "sse", "nrmse", "max_error")  # never below zero
-_KNOWN = BUILT_IN | dict.fromkeys(ERRORS, "lower") | {"r2": "higher"}
+_ERRORS = ("rmse", "mae", "mse", "sse", "nrmse", "max_error")
+_KNOWN = BUILT_IN | dict.fromkeys(_ERRORS, "lower") | {"r2": "higher"}
 _LIKELIHOOD = re.compile(r"lik(e|elihood)?([ _.]?\d*|[ _.].*)", re.IGNORECASE)
-_LOG = re.compile(r"ll|(log|ln) ?(l|lik|like|likelihood) ?\d*")
-_LOSSES = {*ERRORS, "mape", "rss", "ssr", "ssq", "rsr", "aic", "bic", "nll", "error", "cost", "loss", "misfit", "phi"}
+_LOG = re.compile(r"ll|(log|ln) ?(l|lik|like|likelihood|p|prob|post|posterior) ?\d*")
+_REVERSED = re.compile(
+    r"\s*(-\s*2?|1\s*-|(one[ _.]?)?minus[ _.]?2?|neg(ative)?[ _.]?2?)[\s*_.]*(?P<rest>.+)", re.IGNORECASE
+)
+_SIZES = {*_ERRORS, "mape", "mare", "msle", "rmsle", "wsse", "rss", "ssr", "ssq", "rsr", "chi", "chisq", "phi"}
+_LOSSES = {*_SIZES, "aic", "bic", "nll", "deviance", "error", "cost", "loss", "misfit"}
+_EFFICIENCIES = {"nse", "nae", "kge"}
 _TURNED = {"neg", "negative", "minus", "inv", "inverse", "lik", "like", "likelihood"}
-_SIGNED = {"bias", "pbias"}
+_SIGNED = {"bias", "pbias", "me", "mbe"}
+_LEAST_CODE = 999  # An efficiency is at most 1, or 100 as a percentage.
 
 
 def names_likelihood(name: str, columns: list[str]) -> bool:
@@ -33,17 +42,29 @@ def directions_of(names: list[str], given: Mapping[str, str]) -> tuple[dict[str,
 
 def refuse_signed(name: str) -> None:
     """Stop a score that is best at zero from being ranked by its sign."""
-    if _SIGNED & set(words(name)):
+    if _SIGNED & _stems(name):
         raise ResidlensError(
             f"{name!r} is named like a bias, which is best at zero, so neither higher nor lower is better. "
             f"Give its absolute value, with directions={{{name!r}: 'lower'}}."
         )
 
 
+def are_codes(name: str, way: str, scores: pd.Series) -> pd.Series:
+    """Which scores mark a failed run. As an error, -9999 would be the best of all; as an efficiency, 9999 would."""
+    stems = _stems(name)
+    if way == "lower" and (name.lower() in _ERRORS or stems & _SIZES) and not stems & {"log", "ln"}:
+        return scores < 0
+    return ((scores >= _LEAST_CODE) | scores.isin(SENTINELS)) & bool(way == "higher" and stems & _EFFICIENCIES)
+
+
+def _stems(name: str) -> set[str]:
+    """The words of a name without their numbers, as in rmse1."""
+    return {word.rstrip("0123456789") for word in words(name)}
+
+
 def _assumed(name: str) -> str:
-    parts = words(name)
-    if _LOG.fullmatch(" ".join(parts)):
+    if found := _REVERSED.fullmatch(name):
+        return "higher" if _assumed(found["rest"]) == "lower" else "lower"
+    if _LOG.fullmatch(" ".join(words(name))):
         return "log"
-    if parts[:1] in (["neg"], ["negative"]) and _LOG.fullmatch(" ".join(parts[1:])):
-        return "lower"
-    return "lower" if _LOSSES & set(parts) and not _TURNED & set(parts) else "higher"
+    return "lower" if _LOSSES & _stems(name) and not _TURNED & _stems(name) else "higher"

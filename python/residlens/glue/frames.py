@@ -35,7 +35,8 @@ def _read(file: Any, reading: dict[str, Any]) -> pd.DataFrame:
     frame = read_table(file, **reading)
     first = frame.iloc[0].dropna().tolist() if all(map(_UNNAMED.fullmatch, frame.columns)) else []
     # pandas heads unnamed columns 0, 1, 2..., which look like data.
-    return read_table(file, **reading | {"header": 1}) if first[1:] and first == list(range(len(first))) else frame
+    headed: dict[str, Any] = reading | {"header": 1}
+    return read_table(file, **headed) if first[1:] and first == list(range(len(first))) else frame
 
 
 def row_names(frame: pd.DataFrame) -> list[str]:

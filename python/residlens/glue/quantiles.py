@@ -43,7 +43,7 @@ def as_numbers(what: str, values: Any, copy: bool | None = True) -> np.ndarray:
         raise ResidlensError(f"{what} must be real numbers, not complex ones.")
     try:
         if isinstance(values, np.ma.MaskedArray):
-            return values.astype(float).filled(np.nan)
+            return np.ma.filled(values.astype(float), np.nan)
         return np.array(values, dtype=float, copy=copy)
     except (TypeError, ValueError) as error:
         raise ResidlensError(f"{what} must be numbers: {error}.") from None

@@ -13,7 +13,7 @@ from residlens.errors import ResidlensError, one_of, whole_number
 from residlens.glue.quantiles import as_numbers
 from residlens.storage.stored import Stored
 from residlens.table.contract import Roles, Run, as_frame, find_column, prepare
-from residlens.table.times import DAY, ticks
+from residlens.table.times import DAY, YEAR, ticks
 from residlens.table.values import measurements
 
 PERIODS = WARMUP, CALIBRATION, VALIDATION = "warm-up", "calibration", "validation"
@@ -78,7 +78,11 @@ def _in_warmup(run: Run, warmup: Any, default_days: float) -> np.ndarray:
     if warmup is None:
         length = min(default_days * (DAY if run.roles.dated else run.roles.step), _MOST_DEFAULT_WARMUP * elapsed.max())
     elif isinstance(warmup, Real) or (isinstance(warmup, str) and warmup.isdecimal()):
-        length = whole_number("warmup", int(warmup) if isinstance(warmup, str) else warmup) * run.roles.step
+        steps = whole_number("warmup", int(warmup) if isinstance(warmup, str) else warmup)
+        monthly = run.roles.dated and 28 * DAY <= run.roles.step <= 31 * DAY
+        length = steps * (YEAR / 12 if monthly else run.roles.step)
+        if run.roles.dated and run.times.min().year <= steps <= run.times.max().year:
+            run.notes.append(f"The warm-up is {steps:,} steps. To score from that year on, give it as {steps}-01-01.")
     else:
         return run.tick < _tick("warmup", warmup, run, "a number of steps")
     return elapsed < length - run.roles.step / 2
@@ -102,7 +106,8 @@ def _tick(option: str, moment: Any, run: Run, other: str) -> float:
     try:
         if not run.roles.dated:
             return float(moment)
-        if not isinstance(moment, Real) and not (stamp := pd.to_datetime([moment], format="ISO8601")).hasnans:
+        stamp = pd.to_datetime([None if isinstance(moment, Real) else moment], format="ISO8601")
+        if not stamp.hasnans and (run.times.tz or not stamp.tz):  # A zone means nothing to a table that has none.
             return ticks(stamp if stamp.tz else stamp.tz_localize(run.times.tz))[0]
     except (TypeError, ValueError):
         pass

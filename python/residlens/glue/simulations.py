@@ -61,7 +61,9 @@ def _by_column(
     if values.shape[1] != len(runs):
         raise ResidlensError(f"There are {len(runs):,} parameter sets, but {values.shape[1]:,} columns of simulations.")
     own = make_record(frame[spent], time=time, site=options["site"], needs=())
-    record = make_record(frame[spent], **options | {"time": time}) if table is None else make_record(table, **options)
+    if table is None:
+        table, options = frame[spent], options | {"time": time}
+    record = make_record(table, **options)
     chosen = places_by_number(values.columns, runs, "simulations")
     return record, numbers(values).to_numpy().T[np.ix_(chosen, _places(own, record))]
 

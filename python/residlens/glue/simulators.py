@@ -2,6 +2,7 @@
 
 A fast model has ``batch(table, time=, site=)``. That returns an object with ``order`` (the table's position of each
 step), ``start(sets) -> state`` and ``advance(state, count, steps) -> steps x sets``, which must release the GIL.
+A model that finds the time and the site for itself has ``for_roles(time, site)``, to be told which columns GLUE uses.
 """
 
 from collections.abc import Iterator
@@ -74,7 +75,8 @@ class Plain:
         in_time_order = ((np.diff(record.order) > 0) | (np.diff(site) != 0)).all()
         # A model steps down its rows, so it must never see a site's times out of order.
         self.order: np.ndarray = np.sort(record.order) if in_time_order else record.order
-        self.model, self.table = model, record.table.iloc[self.order]
+        self.model = model.for_roles(record.roles.time, record.roles.site) if hasattr(model, "for_roles") else model
+        self.table = record.table.iloc[self.order]
 
     def __call__(self, sets: Sets) -> tuple[np.ndarray, dict[int, str]]:
         """A block of rows x runs, and the errors by run."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing, whole_number
-from residlens.glue.directions import ERRORS, directions_of, names_likelihood
+from residlens.glue.directions import are_codes, directions_of, names_likelihood
 from residlens.glue.frames import by_run, labelled, parameter_table
 from residlens.glue.jobs import ScoredRuns
 from residlens.glue.measures import NOT_FINITE, Measures, Scorer
@@ -19,6 +19,7 @@ from residlens.glue.sampling import logged_names
 from residlens.glue.simulations import read_simulations
 from residlens.glue.sources import RunSource
 from residlens.table.contract import find_column
+from residlens.table.sentinels import find_sentinels
 from residlens.table.values import is_numeric
 
 _SCORED_AT_ONCE = 256
@@ -50,8 +51,9 @@ def from_tables(
     column for each run. They are scored where there are observations, and ``scores`` is added to those scores.
     """
     sets = parameter_table(parameters)
-    given = pd.DataFrame(index=sets.index) if scores is None else _possible(by_run(scores, "scores", sets.index))
+    given = pd.DataFrame(index=sets.index) if scores is None else by_run(scores, "scores", sets.index)
     ways, assumed = directions_of(list(given), directions or {})
+    given = _possible(given, ways)
     periods = {"warmup": warmup, "validation": validation, "limits": limits}
     if simulations is not None:
         needs = ("observed",) if scores is None or table is not None else ()
@@ -59,14 +61,14 @@ def from_tables(
         record, values = read_simulations(simulations, table, sets.index, **roles, **periods)
         if scores is not None and validation is not None:
             record = replace(record, notes=[_NOT_HELD_OUT, *record.notes])
-        runs = _scored(sets, values, record, measures)
+        runs = _scored(sets, _without_codes(values), record, measures)
     elif scores is None:
         raise ResidlensError("Give the runs' scores, or their simulations with the observations, or both.")
     elif idle := [name for name, value in (periods | {"measures": measures}).items() if value is not None]:
         raise ResidlensError(f"{idle[0]}= cannot change scores that are already made. Give the simulations too.")
     else:
         runs = Runs(sets, given[[]], {}, pd.Series([], sets.index[:0], object, "reason"))
-    outputs = None if variables is None else by_run(variables, "variables", sets.index)
+    outputs = None if variables is None else by_run(variables, "variables", sets.index).apply(_without_codes, raw=True)
     described: dict[str, Any] = {"log": logged_names(log, list(sets)), "settings": {"model": "tables"}}
     return replace(_with_given(runs, given, ways), variables=outputs, assumed=assumed, **described)
 
@@ -110,10 +112,17 @@ def _chosen(frame: pd.DataFrame, given: Any, option: str, free: list[str]) -> li
     return None if names is None else [find_column(frame, str(name), option) for name in names]
 
 
-def _possible(scores: pd.DataFrame) -> pd.DataFrame:
-    """Programs mark a failed run with a code such as -9999, which as an error would be the best of all."""
-    is_error = np.array([name.lower() in ERRORS for name in scores])
-    return scores.where(np.isfinite(scores) & ~((scores < 0) & is_error))
+def _possible(scores: pd.DataFrame, ways: dict[str, str]) -> pd.DataFrame:
+    """The scores, without infinities and the codes by which programs mark a failed run."""
+    kept = {
+        name: column.mask(np.isinf(column) | are_codes(name, ways[name], column)) for name, column in scores.items()
+    }
+    return pd.DataFrame(kept, scores.index)
+
+
+def _without_codes(values: np.ndarray) -> np.ndarray:
+    """A model's outputs, with NaN for codes such as -9999, which would otherwise enter the bounds."""
+    return np.where(find_sentinels(values.ravel())[0].reshape(values.shape), np.nan, values)
 
 
 def _scored(sets: pd.DataFrame, values: np.ndarray, record: GlueRecord, measures: Measures | None) -> Runs:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import residlens as rl
 
@@ -44,3 +45,49 @@ def test_the_command_goes_on_to_a_diagnosis_and_an_explanation(cli, catchment, t
     assert status == 0
     assert "Over 400 rows" in out  # The warm-up is left out of the diagnosis.
     assert {"diagnosis.html", "explanation.html", "ways.html"} <= {file.name for file in (tmp_path / "out").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [
+        ("model.py", "from math import exp\ndef line(p, table):\n    return p['a'] * table['x'] + p['c']\n"),
+        pytest.param("model.R", "line <- function(p, table) p$a * table$x + p$c\n", marks=pytest.mark.r),
+    ],
+)
+def test_a_model_comes_from_a_python_or_an_r_file(cli, table, line, tmp_path, file, code):
+    table.to_csv(tmp_path / "in.csv", index=False)
+    (script := tmp_path / file).write_text(code)
+    options = [tmp_path / "in.csv", "--range", "a=0:4", "--range", "c=-2:4", "-n", 30, "-o", tmp_path / "out"]
+    for model in (script, f"{script}:line"):
+        assert cli("glue", *options, "--model", model)[0] == 0
+        found = pd.read_csv(tmp_path / "out" / "runs.csv")["nse"]
+        np.testing.assert_allclose(found, rl.glue.run(line, table, n=30).scores["nse"])
+    assert "no function 'lin', but has 'line'" in " ".join(cli("glue", *options, "--model", f"{script}:lin")[2].split())
+
+
+def test_stream_heat_is_set_up_on_the_command_line(cli, tmp_path):
+    table, reach = rl.demo.case_study().head(48), pd.DataFrame({"distance": [0, 640], "width": [1.5, 2.5]})
+    table.to_csv(tmp_path / "in.csv", index=False)
+    reach.to_csv(tmp_path / "reach.csv", index=False)
+    settings = f"--set reach={tmp_path}/reach.csv --set depth=0.1 --set view_to_sky=0.4 --set canopy_temp=air_temp"
+    options = [tmp_path / "in.csv", "--model", "stream_heat", *settings.split(), "-n", 6, "-o", tmp_path / "out"]
+    assert cli("glue", *options, "--measure", "rmse")[0] == 0
+    found = pd.read_csv(tmp_path / "out" / "runs.csv")
+    model = rl.models.stream_heat.configure(reach=reach, depth=0.1, view_to_sky=0.4, canopy_temp="air_temp")
+    assert "view_to_sky" not in found
+    np.testing.assert_allclose(found["rmse"], rl.glue.run(model, table, parameters=found[["shade"]]).scores["rmse"])
+    assert "both --set and --range" in cli("glue", *options, "--range", "depth=0.1:1")[2]
+
+
+def test_an_hflux_workbook_is_calibrated_on_the_command_line(cli, data, tmp_path):
+    workbook = data / "catchment" / "hflux_input.xlsx"
+    options = ["--model", "hflux", "--range", "shade_factor=1:1", "-n", 1, "-o", tmp_path]
+    assert cli("glue", workbook, *options)[0] == 0
+    assert pd.read_csv(tmp_path / "runs.csv")["rmse"].item() == pytest.approx(0.40, abs=0.01)
+
+
+def test_the_reading_options_reach_a_table_of_runs(cli, tmp_path):
+    (tmp_path / "in.csv").write_text("k;objective\n1;1,000\n2;3,000\n3;failed\n")
+    options = ["--decimal", "comma", "--missing", "failed", "--likelihoods", "objective", "-o", tmp_path / "out"]
+    assert cli("glue", "--runs", tmp_path / "in.csv", *options)[0] == 0
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / "runs.csv")["objective"], [1, 3, np.nan])

@@ -52,3 +52,38 @@ def test_one_file_gives_quantiles_by_index(tmp_path, groups, row_names):
 def test_an_index_out_of_range_lists_the_choices():
     with pytest.raises(rl.ResidlensError, match="'lik1', 'lik2', must be a whole number from 1 to 2"):
         rl.glue.read_runs(FILE).transform(0, "norm")
+
+
+def test_numbered_runs_are_matched_by_number_not_by_place(table):
+    sets = {"k": [1, 2, 3]}
+    assert rl.glue.from_tables(sets, {"run": [3, 1, 2], "nse": [0.9, 0.1, 0.2]}).best() == 2
+    shifts = {"sim3": 0, "sim1": 2, "sim2": 1}
+    wide = table[["time"]].assign(**{name: table["observed"] + shift for name, shift in shifts.items()})
+    np.testing.assert_allclose(rl.glue.from_tables(sets, simulations=wide, table=table).scores["rmse"], [2, 1, 0])
+    with pytest.raises(rl.ResidlensError, match="numbered out of order"):
+        rl.glue.from_tables(sets, {"run": [30, 10, 20], "nse": [0.9, 0.1, 0.2]})
+
+
+def test_dates_in_the_header_are_matched_to_the_tables_rows(table, tmp_path):
+    values = pd.DataFrame([table["observed"].to_numpy() + shift for shift in (1, 2)], columns=table["time"].dt.date)
+    values.iloc[:, ::-1].to_csv(tmp_path / "runs.csv", index=False)
+    runs = rl.glue.from_tables({"k": [1, 2]}, simulations=tmp_path / "runs.csv", table=table)
+    np.testing.assert_allclose(runs.scores["rmse"], [1, 2])
+
+
+def test_codes_and_masked_values_never_enter_the_bounds(table):
+    values = table["observed"].to_numpy() + np.array([[0.1], [0.2], [0.3]])
+    values[0, -1] = -9999
+    for given in (values, np.ma.masked_equal(values, -9999)):
+        peaks = {"peak": [5, 6, -9999]}
+        ensemble = rl.glue.from_tables(
+            {"k": [1, 2, 3]}, None, given, table=table, variables=peaks, validation=0.3
+        ).behavioural()
+        np.testing.assert_allclose(ensemble.bounds["lowest"], table["observed"] + 0.2)
+        assert (ensemble.distribution("peak").lower, ensemble.distribution("peak").left_out) == (6, 1)
+
+
+def test_given_scores_are_not_passed_off_as_held_out(table):
+    values = np.tile(table["observed"], (2, 1))
+    runs = rl.glue.from_tables({"k": [1, 2]}, {"lik": [1, 2]}, values, table=table, validation=0.3)
+    assert "it is no test" in " ".join(runs.behavioural().findings())

@@ -92,3 +92,66 @@ def test_with_no_behavioural_run_the_best_score_is_given():
         runs.likelihood("nse", 0.9).transform("power", 2).behavioural()
     with pytest.raises(rl.ResidlensError, match=r"best rmse is 1\.5"):
         runs.behavioural("rmse", 1)
+
+
+@pytest.mark.parametrize(
+    ("way", "names"),
+    [
+        ("lower", "RMSE_Q rmse1 1-NSE one_minus_kge -2LL -loglik neg_log_likelihood nll AIC deviance chi2"),
+        ("higher", "nse_log logNSE like1 neg_rmse -rmse inverse_error objective"),
+        ("log", "loglik log_likelihood lnprob LL"),
+    ],
+)
+def test_a_direction_is_read_from_a_name_and_said_to_be_assumed(way, names):
+    for name in names.split():
+        runs = scored(**{name: [1, 2]})
+        assert runs.directions[name] == way, name
+        assert runs.behavioural().weights.idxmax() == (0 if way == "lower" else 1)
+        assert f"{name} is taken to be" in " ".join(runs.behavioural().findings())
+
+
+def test_a_bias_is_not_ranked_by_its_sign():
+    with pytest.raises(rl.ResidlensError, match="best at zero"):
+        scored(PBIAS=[-30, 2]).behavioural()
+    assert scored({"PBIAS": "lower"}, PBIAS=[30, 2]).best() == 1
+
+
+@pytest.mark.parametrize(("name", "code"), [("rmse", -1), ("RMSE_Q", -9999), ("nse", 9999), ("kge_log", -9999)])
+def test_a_code_for_a_failed_run_is_never_a_score(name, code):
+    runs = scored(**{name: [0.5, 0.5, code]})
+    assert (runs.failed, runs.behavioural(top=1).weights.to_dict()) == (1, {0: 0.5, 1: 0.5})
+
+
+def test_an_error_that_may_be_negative_is_kept():
+    assert scored(log_rmse=[-2, -1]).best() == scored({"rmse": "higher"}, rmse=[-1, -2]).best() == 0
+
+
+def test_negative_powers_and_exponents_of_an_error_are_beven_and_binleys_likelihoods():
+    runs = scored(sse=[1, 2, 4])
+    for parameter in (2, -2):
+        np.testing.assert_allclose(runs.transform("sse", "power", parameter).values, [1, 1 / 4, 1 / 16])
+    np.testing.assert_allclose(runs.likelihood("sse", 2).transform("exp", -3).values, [1, E**-3, 0])
+
+
+def test_log_likelihoods_are_tempered_and_multiplied_before_they_underflow():
+    runs = scored(loglik1=[0, -2000], loglik2=[-2000, -1])
+    np.testing.assert_allclose(runs.transform(1, "power", 0.001).values, [1, E**-2])
+    np.testing.assert_allclose(runs.combine(1, 2).values, [1, 1 / E])
+
+
+def test_a_column_of_scores_keeps_its_direction():
+    runs = scored(rmse=[1, 3])
+    np.testing.assert_allclose(runs.behavioural(runs.scores["rmse"]).weights, [0.75, 0.25])
+
+
+def test_a_threshold_on_a_likelihood_does_not_read_as_one_on_its_measure():
+    ensemble = scored(rmse=[1, 2, 4]).likelihood("rmse").behavioural(0.5)
+    assert (ensemble.likelihood, list(ensemble.weights.index)) == ("L(rmse) ≥ 0.5", [0, 1])
+
+
+def test_a_weighing_that_may_surprise_is_pointed_out():
+    runs = scored(nse=[0.9, 0.5, 0.1], rmse=[1, 2, 3])
+    admitted = runs.likelihood("nse", 0.6).combine("rmse", "fuzzyuni").behavioural()
+    assert "L(nse ≥ 0.6) is zero for 2 runs that this combination admits" in " ".join(admitted.findings())
+    assert "admits" not in " ".join(runs.likelihood("nse", 0.6).combine("rmse").behavioural().findings())
+    assert "best nse weighs less" in " ".join(runs.transform("nse", "power", -1).behavioural().findings())

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from residlens.cli import glue_options as parse
 from residlens.cli import options
+from residlens.cli.glue_models import HFLUX, hflux_model, model_named, refuse_set_twice
 from residlens.cli.inputs import read_files
 from residlens.cli.outputs import check_folder, write_folder
 from residlens.errors import ResidlensError, fraction
@@ -31,7 +32,12 @@ def command(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="The forcing and observations; or saved runs, as .rlens.")
     ] = None,
-    model: Annotated[str | None, _text("MODEL", "pdm, or FILE.py:FUNCTION.  [default: pdm]")] = None,
+    model: Annotated[
+        str | None, _text("MODEL", "pdm, stream_heat, hflux, FILE.py[:FUNCTION] or FILE.R[:FUNCTION].  [default: pdm]")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, _text("NAME=VALUE", "A quantity or option of stream_heat, or reach=FILE. Repeat it.", "--set")
+    ] = None,
     n: Annotated[int, Option("--n", "-n", help="How many parameter sets to draw.")] = 1000,
     ranges: Annotated[list[str] | None, _text("NAME=LOW:HIGH", "A parameter's range. Repeat it.", "--range")] = None,
     log: Annotated[list[str] | None, _text("NAMES", "Parameters to sample on a log scale.")] = None,
@@ -85,25 +91,33 @@ def command(
         "limits": parse.limits(limits),
     }
     logged, directions = options.names(log, []) or [], parse.pairs("--direction", direction or [])
-    table = read_files(files, **roles) if files and not saved else None
+    settings, in_workbook = settings or [], (model or "").lower() == HFLUX and not saved
+    refuse_set_twice(settings, parse.ranges(ranges))
+    if in_workbook:
+        chosen, table = hflux_model(files, settings)
+    else:
+        chosen = model_named(model or "pdm", rain, pet, settings)
+        table = read_files(files, **roles) if files and not saved else None
 
     if saved or runs:
         fixed = (runs, directions, likelihoods) if saved else (table is not None,)
         if any((*scoring.values(), *fixed, ranges, parameters, scores, simulations, variables)):
             raise ResidlensError("These runs are already scored. Give only the options that choose and weigh them.")
-        made = (
-            _saved(files[0])
-            if saved
-            else read_runs(runs, likelihoods=options.names(likelihoods, []), directions=directions)
-        )
+        if runs:
+            named = options.names(likelihoods, [])
+            made = read_runs(read_files([runs], time=False), likelihoods=named, directions=directions)
+        else:
+            made = _saved(files[0])
         made = replace(made, log=logged_names(logged, list(made.parameters))) if logged else made
-        made = made.with_model(parse.model(model, rain, pet)) if model else made
+        made = made.with_model(chosen) if model else made
     elif scores or simulations or variables:
         if parameters is None:
             raise ResidlensError("Give --parameters too: the sets that the other program ran.")
         given: dict[str, Any] = {"table": table, "variables": variables, "directions": directions, "log": logged}
         made = from_tables(parameters, scores, simulations, **given, **scoring)
     elif table is not None:
+        if directions or likelihoods:
+            raise ResidlensError("--direction and --likelihoods are for another program's scores. Leave them out.")
         sets: dict[str, Any] = {
             "n": n,
             "ranges": parse.ranges(ranges),
@@ -112,7 +126,7 @@ def command(
             "parameters": parameters,
         }
         work: dict[str, Any] = {"checkpoint": checkpoint, "scheduler": scheduler, "seed": seed}
-        made = run(parse.model(model or "pdm", rain, pet), table, **sets, **scoring, **work)
+        made = run(chosen, table, **sets, **scoring, **work)
     else:
         raise ResidlensError("Give a table of forcing and observations, or another program's runs with --runs.")
 

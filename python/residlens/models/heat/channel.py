@@ -34,7 +34,8 @@ class Channel:
         if lacking := [name for name in _REQUIRED if name not in self.fields]:
             raise ResidlensError(
                 f"stream_heat needs {listing(lacking)}. Give each as a column of the table or of reach=, or as a "
-                f"number or another column's name, as in stream_heat.configure({lacking[0]}=...)."
+                f"number or another column's name, as in stream_heat.configure({lacking[0]}=...) "
+                f"or --set {lacking[0]}=VALUE."
             )
 
     def inlet(self, name: str, tick: np.ndarray) -> np.ndarray:

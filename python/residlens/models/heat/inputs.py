@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing, nearest
-from residlens.models.heat.quantities import QUANTITIES, check
+from residlens.models.heat.quantities import QUANTITIES, check, check_unit
+from residlens.table.columns import words
 from residlens.table.contract import Run, as_frame, find_column, optional_column
+from residlens.table.files.names import units_of
 from residlens.table.times import as_times, duration_text, ticks
 from residlens.table.values import measurements
 
@@ -59,7 +61,7 @@ class Inputs:
         refuse_unknown(values)
         along, found = self._profiles(), {}
         for name, quantity in QUANTITIES.items():
-            given = values[name] if name in values else optional_column(self.table, None, name)
+            given = values[name] if name in values else self._column(name)
             if given is not None:
                 found[name] = self.field(given, name)
             elif name in along and name not in values:
@@ -70,6 +72,18 @@ class Inputs:
             found["discharge_profile"] = along["discharge"]
         return found
 
+    def _column(self, name: str) -> str | None:
+        """The table's column of that name, which may be followed by a unit, as in 'longwave (W/m2)'."""
+        if (exact := optional_column(self.table, None, name)) is not None:
+            return exact
+        found = [column for column in self.table if words(column) == words(name) and self._unit(column)]
+        if len(found) > 1:
+            raise ResidlensError(f"{listing(found)} could each be {name}. Choose one, with configure({name}=...).")
+        return found[0] if found else None
+
+    def _unit(self, column: str) -> str:
+        return self.run.roles.units.get(column) or units_of([column], []).get(column, "")
+
     def field(self, given: Any, name: str) -> Field:
         """A number, or the column of the table that ``given`` names."""
         if isinstance(given, str):
@@ -79,6 +93,7 @@ class Inputs:
         return Field(check(np.array([float(given)]), name, f"{name}=")[None])
 
     def _series(self, column: str, name: str) -> Field:
+        check_unit(self._unit(column), name, column, hourly=self.run.roles.step == 3600)
         values = check(measurements(self.table[column], column, []), name, f"Column {column!r}", self.table.index)
         values, series = values[self.run.order], np.full(len(self.ticks), np.nan)
         known = ~np.isnan(values)

@@ -57,6 +57,10 @@ class StreamHeat:
         options["values"] = options.get("values", self.values) | changes
         return replace(self, **options)
 
+    def for_roles(self, time: str | None, site: str | None) -> "StreamHeat":
+        """A copy that takes its times and sites from these columns, unless it was given its own."""
+        return replace(self, time=self.time or time, site=self.site or site)
+
     def __call__(self, parameters: Mapping[str, float], table: pd.DataFrame) -> np.ndarray:
         """The temperature on each row of ``table``, with these quantities held constant."""
         return self.configure(**parameters)._run(table, ["simulated"])["simulated"].to_numpy()

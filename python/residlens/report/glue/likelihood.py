@@ -41,6 +41,12 @@ def caveats(likelihood: "Likelihood") -> list[str]:
             said.append(f"{name} is undefined for {count(blank, 'run')} that did not fail, and gives them no weight.")
         if name in ("nse", "nse_var", "nae") and len(merit) and merit.max() <= 0:
             said.append(f"By {name}, no run is better than the mean of the observations.")
+    for part in likelihood.before if len(likelihood.before) == 2 else ():
+        if admitted := int((part.loc[kept.index] == 0).sum()):
+            said.append(
+                f"{part.name} is zero for {count(admitted, 'run')} that this combination admits. "
+                "Use bayes or fuzzyint if a run must pass both."
+            )
     return said
 
 

@@ -115,3 +115,38 @@ def test_a_file_that_is_no_hflux_workbook_is_named(tmp_path):
     for name, cause in (("text.xlsx", "Cannot read"), ("absent.xlsx", "Cannot read"), ("other.xlsx", "'settings'")):
         with pytest.raises(rl.ResidlensError, match=f"{cause}.*{name}"):
             stream_heat.read_hflux(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        ("discharge", "L/s"),
+        ("discharge", "ft³/s"),
+        ("wind_speed", "km h-1"),
+        ("air_temp", "°F"),
+        ("shortwave", "MJ/m^2"),
+        ("precipitation", "mm/day"),
+        ("depth", "cm"),
+    ],
+)
+def test_a_column_that_says_it_is_in_another_unit_is_refused(table, name, unit):
+    table = table.assign(**{name: 1.0})
+    table.attrs["units"] = {name: unit}
+    with pytest.raises(rl.ResidlensError, match=f"but stream_heat takes {name} in"):
+        MODEL({name: name}, table)
+
+
+def test_a_column_is_found_with_its_unit_after_its_name(table):
+    table = table.assign(longwave=250.0, precipitation=2.0)
+    units = {"longwave": "W/m2", "precipitation": "mm", "air_temp": "°C", "wind_speed": "m s-1"}
+    headed = table.rename(columns={name: f"{name} ({unit})" for name, unit in units.items()})
+    np.testing.assert_array_equal(MODEL({}, headed), MODEL({}, table))
+    with pytest.raises(rl.ResidlensError, match="is in mm, but"):  # a depth in two hours is no rate
+        MODEL({}, headed[headed["time"].dt.hour % 2 == 0])
+
+
+def test_glue_tells_the_model_its_time_and_site(table):
+    model, upper = MODEL.configure(length=600), table[table["site"] == 200]
+    renamed = upper.assign(observed=model({}, upper)).rename(columns={"time": "when", "site": "metres"})
+    runs = rl.glue.run(model, renamed, parameters={"shade": [0.4]}, time="when", site="metres")
+    assert runs.scores["rmse"].item() == 0
