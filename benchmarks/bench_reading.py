@@ -52,9 +52,7 @@ def european(folder: Path) -> None:
 
 
 def chunks(folder: Path) -> None:
-    """This runs first, and has the rows made elsewhere: a new process starts with its parent's peak of memory."""
-    in_new_process(f"import bench_reading; bench_reading.written({str(folder / 'one.csv')!r})")
-    header, _, body = (folder / "one.csv").read_bytes().partition(b"\n")
+    header, _, body = written(folder / "one.csv").read_bytes().partition(b"\n")
     for copies in (2, 8):
         with (path := folder / "long.csv").open("wb") as file:
             file.writelines([header, b"\n", *[body] * copies])

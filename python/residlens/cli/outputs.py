@@ -1,5 +1,6 @@
 """What a verb leaves in its output folder."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,9 +17,12 @@ _ALWAYS = ("report.html", "summary.json", "result.rlens")
 
 
 def check_folder(folder: Path, inputs: Iterable[Path], tables: Iterable[str] = ("rows.csv",)) -> None:
-    """Refuse, before the work starts, a folder that is a file or whose outputs would replace an input."""
-    if folder.exists() and not folder.is_dir():
-        raise ResidlensError(f"The output {str(folder)!r} is a file. Give -o a folder.")
+    """Refuse, before the work starts, a folder that cannot be written or whose outputs would replace an input."""
+    existing = next(place for place in (folder, *folder.parents) if os.access(place, os.F_OK))
+    if not existing.is_dir():
+        raise ResidlensError(f"The output {str(existing)!r} is a file. Give -o a folder.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise ResidlensError(f"You may not write in {str(existing)!r}. Give -o another folder.")
     refuse_overwriting(inputs, [folder / name for name in (*_ALWAYS, *tables)])
 
 

@@ -58,6 +58,11 @@ class Axis:
         one_day = clock.day.nunique() == 1 or clock.is_month_end.all()
         return "M" if one_day and 28 * DAY <= self.step <= 31.1 * DAY else "D"
 
+    @property
+    def skips_days(self) -> bool:
+        """Whether the rows are dates that lie several days apart, as weekly ones do."""
+        return self.calendar == "D" and self.step > 1.25 * DAY
+
     def periods(self, calendar: str) -> tuple[np.ndarray, np.ndarray]:
         """The start and the end, in ticks, of the day or month in which each time lies on its own clock."""
         periods = self.times.tz_localize(None).to_period(calendar)
@@ -108,7 +113,7 @@ class Alignment:
             return f"the {rule} over " + (whole if self._by_calendar else f"the {length} {side} each time")
         if rule == "interpolate":
             return "interpolated between neighbouring times"
-        if self.source.calendar:
+        if self.source.calendar and not (rule == "hold" and self.source.skips_days):
             return "the value for the same " + ("month" if self.source.calendar == "M" else "day")
         return "the latest value, held for one step" if rule == "hold" else "sampled at the same or the nearest time"
 
@@ -120,6 +125,7 @@ class Alignment:
             # A day is placed by its noon, so that days meet their namesakes across zones.
             when = np.mean(self.target.periods("D"), axis=0) if self.target.calendar else self.target.tick
             row = self._search(when, "right", start) - 1
+            end = start + step if rule == "hold" and self.source.skips_days else end
             return self._where(row, when < end[row])
         if self.target.calendar == "D" and self.target.times.tz is None and not self.finer:
             row = self._search((day := self.target.periods("D"))[1], "left") - 1
@@ -171,7 +177,7 @@ class Alignment:
 
     def _shared(self, totals: np.ndarray) -> np.ndarray:
         """Each total spread evenly over its period, so that the amount is kept."""
-        if self.source.calendar:
+        if self.source.calendar and not self.source.skips_days:
             row, length = self.rows("hold"), np.subtract(*self.source.periods(self.source.calendar)[::-1])
         else:
             row = np.minimum(self._search(self.target.tick, "left"), len(totals) - 1)

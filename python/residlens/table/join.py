@@ -13,7 +13,7 @@ from residlens.table.join_history import assembled, with_history
 from residlens.table.join_inputs import Part, as_parts, free_name, on_one_clock, site_codes
 from residlens.table.join_rules import Rules, checked_period, checked_rules, rule_for
 from residlens.table.order import arrange
-from residlens.table.times import duration_text
+from residlens.table.times import DAY, duration_text
 from residlens.table.values import categories, is_numeric, measurements
 
 Arranged = tuple[np.ndarray, Axis, pd.Categorical]  # the order of a table's rows, their axis and their sites
@@ -94,12 +94,12 @@ def join(
 
 
 def _rows(observed: Axis, sources: dict[Part, Arranged], simulated: str, paced: bool) -> tuple[Axis, np.ndarray]:
-    """The rows of the result. Between sparse observations they follow the model's step, or else the finest."""
+    """The rows of the result. Between sparse observations they follow the model's step, up to a day."""
     axes = {part: axis for part, (_, axis, _) in sources.items()}
     if not axes:
         return observed, np.arange(len(observed.site))
-    model = [axis for part, axis in axes.items() if matching(part.frame.columns, simulated)]
-    pace = min(axis.step for axis in model or axes.values())
+    model = [axis.step for part, axis in axes.items() if matching(part.frame.columns, simulated)]
+    pace = max(min(axis.step for axis in axes.values()), min(*model, DAY) if model else 0)
     return with_history(observed, list(axes.values()), pace if paced else None)
 
 
@@ -139,9 +139,11 @@ def _check_overlap(part: Part, base: Part, alignment: Alignment, observed: np.nd
     offered, wanted = alignment.source.times, alignment.target.times[observed]
     met = (alignment.values(np.ones(len(offered)), rule) for rule in ("sample", "hold", "mean", "interpolate"))
     if not any(np.isfinite(values[observed]).any() for values in met):
+        alike = set(part.frame.columns) == set(base.frame.columns)
+        stack = " To put one record after another, stack their rows in one table." if alike else ""
         raise ResidlensError(
             f"{part.name} runs from {offered.min()} to {offered.max()}, and {base.name} from {wanted.min()} to "
-            f"{wanted.max()}. They have no times in common. Check the periods, the date order and the zones."
+            f"{wanted.max()}. They have no times in common. Check the periods, the date order and the zones.{stack}"
         )
 
 

@@ -54,3 +54,8 @@ def test_an_untidy_pair_of_files_gives_the_diagnosis_of_the_clean_one(cli, tmp_p
         assert cli("diagnose", *inputs, "--trials", 2, "-o", tmp_path / name)[0] == 0
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / name / "rows.csv") for name in "ab"))
     assert len({json.loads((tmp_path / name / "summary.json").read_text())["skill"] for name in "ab"}) == 1
+
+
+def test_an_output_under_a_file_is_refused_before_anything_is_read(cli, saved):
+    status, _, err = cli("diagnose", "absent.csv", "-o", saved("x") / "out")
+    assert (status, "run.csv' is a file" in err) == (1, True)

@@ -74,6 +74,18 @@ def test_daily_series_meet_by_date_whatever_hour_stamps_them(clock):
     same(joined["simulated"], [1, 2, 3])
 
 
+def test_a_weekly_driver_is_held_for_its_week_and_its_rain_is_shared_over_the_week_that_it_ends():
+    joined = rl.join(series("observed", "D", np.ones(23)), series("air", "7D", [1, 2, 3], rain=[7.0, 14, 21]))
+    same(joined["air"], [*np.repeat([1, 2, 3], 7), np.nan, np.nan])
+    same(joined["rain"], [1, *np.repeat([2, 3], 7), *[np.nan] * 8])
+
+
+def test_weekly_observations_and_simulation_keep_the_daily_weather():
+    joined = rl.join(series("observed", "7D", [1, 2]), series("simulated", "7D", [3, 4]), series("air", "D", range(9)))
+    same(joined["air"], range(8))
+    same(joined["simulated"], [3, *[np.nan] * 6, 4])
+
+
 def test_days_in_two_zones_meet_by_date():
     local, utc = series("observed", "D", [1, 2, 3], "2020-01-01T00+01"), series("x", "D", [1, 2, 3], "2020-01-01T00Z")
     same(rl.join(local, utc)["x"], [1, 2, 3])
@@ -117,6 +129,7 @@ def test_a_name_in_two_files_is_kept_apart(saved):
     [
         (series("x", "h", [1], "2020-01-01T00Z"), {}, r"table 2 have a time zone.*'table 1' have none.*--zone"),
         (series("x", "h", [1, 2], "2021"), {}, "no times in common"),
+        (series("observed", "h", [1, 2], "2021", site="a"), {}, "stack their rows"),
         (pd.DataFrame({"time": [1], "x": 1}), {}, "table 2 has step numbers"),
         (series("x", "h", [1, 2], site="b"), {}, "same labels"),
         (series("x", "h", [1, 2]).iloc[[0, 0]], {}, "table 2: Time .* is repeated"),

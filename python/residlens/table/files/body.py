@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from residlens.errors import ResidlensError
-from residlens.table.files.cells import DATE, VALUES, WORD, Block, Row, is_blank, is_comment, look, quoted
+from residlens.table.files.cells import DATE, VALUES, WORD, Block, Row, edged_with, is_blank, is_comment, look, quoted
 from residlens.table.files.layout import Layout, has_marked_label, is_data
 
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|summe?|mean|average|median|min(imum)?|max(imum)?|count):?")
@@ -86,17 +86,12 @@ def _suspects(block: Block, layout: Layout) -> np.ndarray:
     """The few rows that are worth looking at one by one."""
     cells, rows = block.cells, np.arange(len(block.numbers))
     if layout.looks[0] in VALUES:  # then a row that starts with a digit is data
-        rows = np.flatnonzero(~_starts_with(cells.column(0), "0123456789"))
+        rows = np.flatnonzero(~edged_with(cells.column(0), "0123456789"))
         cells = cells.take(rows) if len(rows) else cells.slice(0, 0)
     first = pc.utf8_trim_whitespace(cells.column(0))
-    lone = ~_starts_with(first, "0123456789") | (layout.looks[0] not in VALUES)
+    lone = ~edged_with(first, "0123456789") | (layout.looks[0] not in VALUES)
     for column in cells.columns[1:]:
         if lone.any():
             lone &= np.asarray(pc.fill_null(pc.utf8_is_space(column), True))
     heads = pa.array([row[0].strip() or None for row in layout.heading], pa.string())
-    return rows[lone | _starts_with(first, "#/%!") | np.asarray(pc.is_in(first, heads), dtype=bool)]
-
-
-def _starts_with(cells: pa.ChunkedArray, characters: str) -> np.ndarray:
-    initials = pc.binary_slice(cells.cast(pa.binary()), 0, 1)
-    return np.asarray(pc.is_in(initials, pa.array([one.encode() for one in characters])), dtype=bool)
+    return rows[lone | edged_with(first, "#/%!") | np.asarray(pc.is_in(first, heads), dtype=bool)]

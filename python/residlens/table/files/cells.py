@@ -54,6 +54,19 @@ def quoted(row: Row) -> str:
     return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
+def edged_with(cells: pa.ChunkedArray, characters: str, last: bool = False) -> np.ndarray:
+    """Which cells start, or with ``last`` end, with one of these ASCII characters. Only that one byte is read."""
+    wanted = np.zeros(256, dtype=bool)
+    wanted[list(characters.encode())] = True
+    found = [np.zeros(0, dtype=bool)]
+    for chunk in filter(len, cells.chunks):
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        edge = np.frombuffer(data or b"\0", np.uint8).take(ends[1:] - 1 if last else ends[:-1], mode="clip")
+        found.append(wanted.take(edge) & (ends[1:] > ends[:-1]))
+    return np.concatenate(found)
+
+
 @dataclass(frozen=True)
 class Block:
     """Rows of a file as columns of text, with each row's number in the file. An empty cell is null."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from string import whitespace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
 from residlens.table.columns import how_to_give, matching, no_such_column, words
-from residlens.table.files.cells import DATE, HOUR, LIKE_A_NUMBER, Block, look
+from residlens.table.files.cells import DATE, HOUR, LIKE_A_NUMBER, Block, edged_with, look
 from residlens.table.files.names import clean_text, is_label, unnamed
 from residlens.table.files.options import ReadOptions
 from residlens.table.values import NO_VALUE, spread_rows, stray_word
@@ -133,7 +134,8 @@ def typed_frame(block: Block, kinds: list[Kind], options: ReadOptions, chunked: 
     def column(block: Block, kind: Kind) -> np.ndarray | pd.Series:
         cells = block.cells.column(kind.place)
         if kind.mark == TEXT:
-            return _labels(cells, options).to_pandas()
+            # In one piece, since pandas copies a column that is in several whenever rows are picked from it.
+            return _labels(cells, options).cast(pa.large_string()).combine_chunks().to_pandas()
         return _numbers(cells, kind, options, block.numbers, whole=not chunked)
 
     columns = LOCAL.map(column, block, kinds, threads=len(block.numbers) > _ROWS_WORTH_THREADS)
@@ -142,11 +144,14 @@ def typed_frame(block: Block, kinds: list[Kind], options: ReadOptions, chunked: 
 
 
 def _labels(cells: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
-    cells = pc.utf8_trim_whitespace(cells)
-    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py() or pc.any(pc.starts_with(cells, "'")).as_py():
+    plain = pc.all(pc.string_is_ascii(cells), min_count=0).as_py()
+    if not plain or edged_with(cells, whitespace + "'").any() or edged_with(cells, whitespace, last=True).any():
         distinct = pc.unique(cells).drop_null()
         cells = pa.array(map(clean_text, distinct.to_pylist()), pa.string()).take(pc.index_in(cells, distinct))
-    nothing = pc.is_in(cells, pa.array([*_NO_LABEL, *options.missing]))
+    empty = [*_NO_LABEL, *options.missing]
+    if (pc.min(pc.binary_length(cells)).as_py() or 0) > max(len(word.encode()) for word in empty):
+        return cells
+    nothing = pc.is_in(cells, pa.array(empty))
     return pc.if_else(nothing, None, cells) if pc.any(nothing).as_py() else cells
 
 

@@ -188,9 +188,8 @@ def _with_clock(parts: Parts, frame: pd.DataFrame, looks: dict[str, str]) -> Par
 def _numbers_hours(frame: pd.DataFrame, name: str, parts: Parts) -> bool:
     """Whether a column 'H' counts the hours of days that are repeated. It may as well be a stage."""
     hours, again = _numbers(frame[name]), frame.duplicated(list(parts.values())).to_numpy()
-    return (
-        len(hours) == len(frame) > 2 and again.any() and _is_clock(frame[name]) and np.median(np.diff(hours) % 24) == 1
-    )
+    hourly = len(hours) == len(frame) > 2 and np.median(np.diff(hours) % 24) == 1
+    return bool(hourly and again.any() and _is_clock(frame[name]))
 
 
 def _in_given_order(named: list[str], looks: dict[str, str], sample: pd.DataFrame) -> Parts:

@@ -22,7 +22,7 @@ from residlens.table.numbered_times import (
     since,
 )
 from residlens.table.times import as_times
-from residlens.table.values import NO_VALUE, is_numeric, spread_rows
+from residlens.table.values import NO_VALUE, is_numeric
 from residlens.table.zones import in_zone, offset_seconds, with_offsets
 
 _ANY_DAY = "2000-01-01"
@@ -63,7 +63,7 @@ class Timing:
     def ends_days(self, frame: pd.DataFrame) -> bool:
         """Whether the rows are all stamped 24:00."""
         cells = frame[self.parts.get("hour") or next(iter(self.parts.values()))]
-        cells = cells.iloc[spread_rows(len(cells))].dropna().astype(str)
+        cells = pd.concat([cells.iloc[:500], cells.iloc[-500:]]).dropna().astype(str)
         before = "^" if "hour" in self.parts else r"(?:\d[ T_,]+|^\d{8})"
         return bool(
             len(cells) and cells.str.contains(rf"{before}24(?::?00){{0,2}}(?:\.0+)?(?:$|[ Z+-]\D|[+-]|Z)").all()
