@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from residlens.errors import ResidlensError, listing
-from residlens.table.values import label_text
 from residlens.trees.ensemble import Ensemble
 from residlens.trees.nodes import Nodes, from_links
-from residlens.trees.rows import TreeInputs
+from residlens.trees.rows import TreeInputs, level_text
 
 _LINKS = {
     **dict.fromkeys(("gaussian", "laplace", "tdist", "quantile", "huberized", "coxph"), "identity"),
@@ -42,7 +41,7 @@ def from_gbm(
     if not len(names) == len(is_factor) == len(var_levels):
         raise ResidlensError("The gbm model is damaged: var.names, var.type and var.levels differ in length.")
     levels = {
-        column: [label_text(label) for label in labels]
+        column: [level_text(label) for label in labels]
         for column, labels in enumerate(map(np.atleast_1d, var_levels))
         if is_factor[column] or (len(labels) and isinstance(labels[0], str))
     }

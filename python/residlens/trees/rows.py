@@ -12,7 +12,7 @@ from residlens.dispatch import LOCAL, cores
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.progress import progress
 from residlens.storage.stored import Stored
-from residlens.table.values import categories
+from residlens.table.values import label_text
 
 BLOCK = 128  # A chunk is a whole number of blocks of this many rows.
 _MOST_BLOCKS = 15  # Odd, so that a chunk's columns do not all fall in the same cache sets.
@@ -74,8 +74,7 @@ class TreeInputs(Stored):
                 f"Column {column.name!r} holds numbers, but the model knows it by the labels "
                 f"{listing(labels)}. Give the labels, not their codes."
             )
-        codes = categories(column, labels).codes
-        return np.where(codes < 0, np.float32(np.nan), codes)
+        return _codes(column, labels)
 
     def fill(self, work: Callable[[np.ndarray], np.ndarray], columns: Matched, out: np.ndarray, label: str) -> None:
         """Fill ``out`` (rows x results) from ``work(chunk)`` (results x rows), on every core.
@@ -107,6 +106,30 @@ class TreeInputs(Stored):
             with np.errstate(over="ignore"):
                 chunk[chunk.astype(np.float32) == np.float32(self.missing)] = np.nan
         return chunk
+
+
+def level_text(label: Any) -> str:
+    """A category as a model stores it. Text is kept exactly, since the model may tell 'a' from 'a '."""
+    return str(label) if isinstance(label, str) else label_text(label)
+
+
+def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
+    """Each cell's place among ``levels``: of the very same label, or else of one that differs only in spelling."""
+    try:
+        rows, distinct = pd.factorize(column)
+    except TypeError:  # a cell holds a list, or the like
+        rows, distinct = pd.factorize(column.astype(str))
+    known = {label_text(level): code for code, level in enumerate(levels)}
+    known |= {level: code for code, level in enumerate(levels)}
+
+    def code(label: Any) -> float:
+        # scikit-learn stores True as 1.
+        as_number = [label_text(float(label))] if isinstance(label, bool | np.bool_ | np.floating) else []
+        return next(
+            (known[text] for text in (level_text(label), label_text(label), *as_number) if text in known), np.nan
+        )
+
+    return np.array([*map(code, distinct), np.nan], dtype=np.float32)[rows]
 
 
 def _as_array(X: Any) -> np.ndarray:

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.table.values import label_text
 from residlens.trees.ensemble import Ensemble
 from residlens.trees.nodes import Nodes, float32_edge, from_links
-from residlens.trees.rows import TreeInputs
+from residlens.trees.rows import TreeInputs, level_text
 
 CLASSES = {
     module: tuple(family + task for family in families for task in ("Regressor", "Classifier"))
@@ -80,7 +79,7 @@ def _histogram_boosting(model: Any) -> Ensemble:
     sizes = np.array([len(tree.nodes) for tree in trees])
     nodes = np.concatenate([tree.nodes for tree in trees])
     levels = {
-        column: [label_text(label) for label in labels[pd.notna(labels)]]
+        column: [level_text(label) for label in pd.Index(labels[pd.notna(labels)])]
         for column, labels in _categories(model).items()
     }
     original = np.array([*levels, *(column for column in range(model.n_features_in_) if column not in levels)])

@@ -18,7 +18,7 @@ def from_model(model: Any) -> Ensemble:
     importer = _importer(model)
     if importer is None:
         raise ResidlensError(
-            f"A {type(model).__name__} is not a tree model that residlens can convert. It converts XGBoost, and "
+            f"This {type(model).__name__} is not a tree model that residlens can convert. It converts XGBoost, and "
             "scikit-learn's trees, forests and gradient boosting. residlens.explain takes any model."
         )
     if reason := importer.obstacle(model):

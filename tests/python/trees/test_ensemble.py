@@ -167,3 +167,20 @@ def test_asking_for_support_imports_no_model_library():
         "import sys, residlens; residlens.trees.supports(1); print({'xgboost', 'sklearn', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+ODD_TEXT = [["a ", " b", "c"], ["a", "a ", " a"], ["\u00e9", "e\u0301", "x"]]
+ODD_KINDS = [[False, True], np.float32([0.1, 0.2, 0.3]), pd.date_range("2020", periods=3)]
+
+
+@pytest.mark.parametrize(
+    ("library", "labels"),
+    [*(("xgboost", labels) for labels in ODD_TEXT[:2]), *(("scikit", labels) for labels in ODD_TEXT + ODD_KINDS)],
+)
+def test_odd_category_labels_take_the_branch_that_the_source_takes(library, labels):
+    codes = np.arange(120) % len(labels)
+    X = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, labels)})
+    model = XGBRegressor(n_estimators=3, enable_categorical=True, n_jobs=1)
+    model = (model if library == "xgboost" else HistGradientBoostingRegressor(max_iter=3)).fit(X, codes**2.0)
+    assert len(set(model.predict(X))) == len(labels)
+    assert_allclose(trees.from_model(model).predict(X), model.predict(X), atol=1e-6)
