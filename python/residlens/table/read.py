@@ -23,7 +23,7 @@ from residlens.table.files.typed import netcdf_frame, parquet_frames
 from residlens.table.files.workbook import Workbook
 
 _CHUNK_ROWS = 250_000
-_ROWS_IN_CACHE = 100_000
+_ROWS_IN_CACHE = 50_000
 _SIGNATURES = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "workbook",
