@@ -14,11 +14,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from residlens.bootstrap import correlation_time
+from residlens.correction.drift import Drift
 from residlens.correction.sample import Sample
 from residlens.learners.forms import row_products
 from residlens.storage.stored import Stored
 
-_CONTENDER = 2.0  # times the least RMSE
+_CONTENDER = 2.0  # times the least mean error
 _SLOPE_RAMP = (1.0, 2.5)  # standard errors
 _CHANGE_RAMP = (2.0, 3.5)
 _SHORT_RAMP = (100.0, 300.0)  # times
@@ -26,6 +27,7 @@ _RECORD_RAMP = (0.85, 1.25)
 _WHITE_RAMP = (0.5, 0.6)  # the correlation from step to step
 _PLAIN_RAMP = (6.0, 10.0)  # standard errors
 _ENOUGH_INDEPENDENT, _ENOUGH_TIMES = 35, 400
+_AHEAD = 0.25  # of the record's length
 _EXACT = 0.02  # of the residual's size
 
 
@@ -65,7 +67,9 @@ def choose_blend(held: HeldOut, shrink: bool) -> Blend:
     blended, latest = each @ weights, held.period == held.period.max()
     slope, doubt = _slope(blended, residual, tick)
     recent, recent_doubt = _slope(blended[latest], residual[latest], tick[latest])
-    used = float(np.clip(min(slope, recent + 2 * recent_doubt), 0, 1))
+    # Held-out slopes run low: each period is predicted from fewer rows, whose mean leans away from its own.
+    most = min(slope + doubt, recent + 2 * recent_doubt, _slope_ahead(blended, residual, tick) + doubt)
+    used = float(np.clip(most, 0, 1))
     errors = residual - used * blended
     if np.sqrt(np.mean(errors**2)) < _EXACT:
         return Blend(weights, used)
@@ -91,9 +95,9 @@ def _length(times: int, persistence: float, signal: float) -> float:
 
 
 def _weights(each: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """In inverse proportion to RMSE, among the learners near the best. Fitted weights did worse on later periods."""
-    rmse = np.maximum(np.sqrt(np.mean((each - residual[:, None]) ** 2, axis=0)), 1e-12)
-    merit = (rmse <= _CONTENDER * rmse.min()) / rmse
+    """In inverse proportion to the mean absolute error, among the learners near the best."""
+    error = np.maximum(np.abs(each - residual[:, None]).mean(axis=0), 1e-12)
+    merit = (error <= _CONTENDER * error.min()) / error
     return merit / merit.sum()
 
 
@@ -105,6 +109,13 @@ def _slope(predicted: np.ndarray, residual: np.ndarray, tick: np.ndarray) -> tup
     slope = predicted @ residual / power
     pulls = np.bincount(np.unique(tick, return_inverse=True)[1], predicted * (residual - slope * predicted))
     return float(slope), float(max(np.sqrt(pulls @ pulls * correlation_time(pulls)) / power, 1e-12))
+
+
+def _slope_ahead(predicted: np.ndarray, residual: np.ndarray, tick: np.ndarray) -> float:
+    """The slope a little after the record, if a sure trend in the errors goes on. A fading bias has none left."""
+    errors = residual - predicted
+    ahead = tick.max() + _AHEAD * np.ptp(tick) - tick
+    return _slope(predicted, residual + Drift.of(errors, np.abs(errors), tick).shift * ahead, tick)[0]
 
 
 def _persistence(errors: np.ndarray, after: np.ndarray, times: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from residlens.correction.recipe import QUICK, Recipe
 from residlens.correction.sample import Sample
-from residlens.correction.sites import site_means, stand_ins, with_site
+from residlens.correction.sites import Sites
 from residlens.dispatch import LOCAL, Workers, one_core_each
 from residlens.learners import catalogue
 from residlens.learners.forms import ZScores, form_of
@@ -27,26 +27,31 @@ class Committee(Stored):
     target: ZScores
     low: np.ndarray
     high: np.ndarray
-    known: np.ndarray  # the sites that it has seen
-    offsets: np.ndarray  # each site's mean residual, in z-scores
+    sites: Sites
 
-    def predict(self, X: np.ndarray, site: np.ndarray) -> np.ndarray:
-        """The residual, rows x learners. An unseen site gets the mean of what the known sites would get."""
-        seen = np.isin(site, self.known)
+    def predict(self, sample: Sample) -> np.ndarray:
+        """The residual, rows x learners. An unseen site takes after its neighbours, or else after all known sites."""
+        X, unseen, on_line = sample.X, self.sites.unseen(sample.site), self.sites.on_line(sample.place)
         predicted = np.empty((len(X), len(self.forms)))
-        if seen.any():
-            predicted[seen] = self._at(X[seen], site[seen])
-        if not seen.all():
-            predicted[~seen] = sum(self.at_known_sites(X[~seen])) / len(stand_ins(self.known))
+        if not unseen.all():
+            predicted[~unseen] = self.at(X[~unseen], sample.site[~unseen])
+        if (rows := unseen & on_line).any():
+            first, second, share = self.sites.neighbours(sample.place[rows])
+            start = self.at(X[rows], first)
+            predicted[rows] = start + share[:, None] * (self.at(X[rows], second) - start)
+        if (rows := unseen & ~on_line).any():
+            everywhere = self.at_known_sites(X[rows])
+            predicted[rows] = sum(everywhere) / len(everywhere)
         return predicted
 
-    def at_known_sites(self, X: np.ndarray) -> Iterator[np.ndarray]:
+    def at_known_sites(self, X: np.ndarray) -> list[np.ndarray]:
         """The predictions that these inputs would get at each known site."""
-        return (self._at(X, np.full(len(X), site)) for site in stand_ins(self.known))
+        return [self.at(X, site) for site in self.sites.stand_ins(len(X))]
 
-    def _at(self, X: np.ndarray, site: np.ndarray) -> np.ndarray:
+    def at(self, X: np.ndarray, site: np.ndarray) -> np.ndarray:
+        """The predictions for these inputs, each at a known site."""
         # Trees level off outside their data. This holds the other learners to nearly the same.
-        inputs = with_site(X.clip(self.low, self.high), site, self.offsets)
+        inputs = self.sites.with_site(X.clip(self.low, self.high), site)
         return self.target.undo(np.column_stack([form.predict(inputs) for form in self.forms.values()]))
 
 
@@ -69,15 +74,15 @@ def fit_committees(
 
 def _unfitted(sample: Sample) -> Committee:
     target, low, high = ZScores.of(sample.residual), sample.X.min(axis=0), sample.X.max(axis=0)
-    margin, offsets = _MARGIN * (high - low), site_means(target.apply(sample.residual), sample.site, sample.sites)
-    return Committee({}, {}, target, low - margin, high + margin, np.unique(sample.site), offsets)
+    margin = _MARGIN * (high - low)
+    return Committee({}, {}, target, low - margin, high + margin, Sites.of(sample, target.apply(sample.residual)))
 
 
 def _fit(shared: tuple[Sample, Recipe], job: tuple[np.ndarray, str]) -> tuple[Any, dict[str, Any]]:
     (sample, recipe), (rows, name) = shared, job
     sample = sample[rows]
     frame = _unfitted(sample)
-    X = with_site(sample.X, sample.site, frame.offsets)
+    X = frame.sites.with_site(sample.X, sample.site)
     # Rounding to float32 makes the fit the same in any units.
     target = frame.target.apply(sample.residual).round(9).astype(np.float32).astype(float)
     estimator = catalogue.fit(recipe.estimator(name), X, target, sample.folds())

@@ -1,6 +1,6 @@
 """A fitted corrector: from inputs to a corrected value and its interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,8 +10,22 @@ from residlens.correction.committee import Committee, fit_committees
 from residlens.correction.intervals import Intervals, calibrate
 from residlens.correction.recipe import Recipe
 from residlens.correction.sample import Sample
+from residlens.correction.unknowns import DONORS_WORTH, Unknowns
 from residlens.dispatch import Workers
 from residlens.storage.stored import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The predicted residual of some rows, and what its interval is made of. Doubts are standard deviations."""
+
+    tick: np.ndarray
+    each: np.ndarray  # rows x learners
+    correction: np.ndarray
+    size: np.ndarray  # of the error, as a multiple of the conformal quantile
+    unknown: np.ndarray  # whether any input had to be estimated
+    input_doubt: np.ndarray
+    site_doubt: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,37 +35,56 @@ class Corrector(Stored):
     committee: Committee
     blend: Blend
     intervals: Intervals
+    unknowns: Unknowns
     floor: float
 
-    def correction(self, X: np.ndarray, site: np.ndarray) -> np.ndarray:
-        """The predicted residual."""
-        return self.blend.apply(self.committee.predict(X, site)) if self.blend.strength else np.zeros(len(X))
+    def estimate(self, sample: Sample) -> Estimate:
+        """Predict the residual from the inputs of ``sample``."""
+        unknown, sites = self.unknowns.find(sample), self.committee.sites
+        sample = self.unknowns.filled(sample)
+        each = self.committee.predict(sample)
+        correction, input_doubt, site_doubt = self.blend.apply(each), np.zeros(len(each)), np.zeros(len(each))
+        if (lacking := unknown.any(axis=1)).any() and self.blend.strength:
+            input_doubt[lacking] = self._input_doubt(sample[lacking], unknown[lacking], correction[lacking])
+        if (unseen := sites.unseen(sample.site)).any():
+            site_doubt[unseen] = self._site_doubt(sample[unseen], correction[unseen])
+        like = np.where(unseen, -1, sample.site)
+        if (between := unseen & sites.on_line(sample.place)).any():
+            first, second, share = sites.neighbours(sample.place[between])
+            like[between] = np.where(share < 0.5, first, second)
+        size = self.intervals.relative_size(sample.X, like, correction)
+        return Estimate(sample.tick, each, correction, size, lacking, input_doubt, site_doubt)
 
-    def half_width(
-        self, X: np.ndarray, site: np.ndarray, correction: np.ndarray, beyond: np.ndarray, level: float
-    ) -> np.ndarray:
-        """The conformal half-width. It grows at an unseen site, and with the distance ``beyond`` the training range."""
-        half = self.intervals.half_width(X, site, correction, level)
-        unseen = ~np.isin(site, self.committee.known)
-        if unseen.any():
-            sites = len(self.committee.known)
-            reach = stdtrit(max(sites - 1, 2), (1 + level) / 2) * np.sqrt(1 + 1 / sites)
-            half[unseen] = np.hypot(half[unseen], reach * self._between_sites(X[unseen], correction[unseen]))
-        return half * (1 + beyond)
-
-    def bounds(self, simulated: np.ndarray, correction: np.ndarray, half: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns corrected, lower and upper."""
-        corrected = np.maximum(simulated - correction, self.floor)
-        lower = np.maximum(simulated - correction - half, self.floor)
+    def bounds(self, simulated: np.ndarray, found: Estimate, beyond: np.ndarray, level: float) -> dict[str, np.ndarray]:
+        """The columns corrected, lower and upper. The width grows with the distance ``beyond`` the training range."""
+        sites, tail = len(self.committee.sites.known), (1 + level) / 2
+        reach = stdtrit(max(sites - 1, 2), tail) * np.sqrt(1 + 1 / sites)
+        doubt = np.hypot(stdtrit(DONORS_WORTH, tail) * found.input_doubt, reach * found.site_doubt)
+        half = np.hypot(self.intervals.quantile(level) * found.size, doubt) * (1 + beyond)
+        half = self.intervals.drift.widened(half, found.tick)
+        corrected = np.maximum(simulated - found.correction, self.floor)
+        lower = np.maximum(simulated - found.correction - half, self.floor)
         return {"corrected": corrected, "lower": lower, "upper": corrected + half}
 
-    def _between_sites(self, X: np.ndarray, correction: np.ndarray) -> np.ndarray:
+    def _input_doubt(self, sample: Sample, unknown: np.ndarray, correction: np.ndarray) -> np.ndarray:
+        """How far the correction moves over the values that the unknown inputs might have had."""
+        others = (self.committee.predict(replace(sample, X=X)) for X in self.unknowns.alternatives(sample.X, unknown))
+        moves = [(self.blend.apply(each) - correction) ** 2 for each in others]
+        return np.sqrt(sum(moves) / len(moves))
+
+    def _site_doubt(self, sample: Sample, correction: np.ndarray) -> np.ndarray:
         """How far the residual differs from site to site. One site cannot say, so all of its correction is in doubt."""
-        committee = self.committee
-        if len(committee.known) == 1:
+        committee, sites = self.committee, self.committee.sites
+        if len(sites.known) == 1:
             return np.abs(correction)
-        here = np.column_stack([self.blend.apply(each) for each in committee.at_known_sites(X)]).std(axis=1, ddof=1)
-        return np.maximum(here, committee.offsets[committee.known].std(ddof=1) * committee.target.scale)
+        here = np.column_stack([self.blend.apply(each) for each in committee.at_known_sites(sample.X)])
+        doubt = np.maximum(here.std(axis=1, ddof=1), sites.offsets[sites.known].std(ddof=1) * committee.target.scale)
+        if (between := sites.on_line(sample.place) & ~sites.past_the_ends(sample.place)).any():
+            first, second, share = sites.neighbours(sample.place[between])
+            step = self.blend.apply(committee.at(sample.X[between], first) - committee.at(sample.X[between], second))
+            # The change may come anywhere between the two, as at a thermocline.
+            doubt[between] = np.hypot(step * np.sqrt(share * (1 - share)), sites.scatter * committee.target.scale)
+        return doubt
 
 
 def train(sample: Sample, observed: np.ndarray, recipe: Recipe, workers: Workers) -> Corrector:
@@ -60,7 +93,8 @@ def train(sample: Sample, observed: np.ndarray, recipe: Recipe, workers: Workers
     held = _cross_predict(sample, recipe.settled(committee.found), workers)
     blend = choose_blend(held, recipe.shrink)
     intervals = calibrate(held, blend.apply(held.predicted), recipe.seed)
-    return Corrector(committee, blend, intervals, 0.0 if observed.min() >= 0 else -np.inf)
+    floor = 0.0 if observed.min() >= 0 else -np.inf
+    return Corrector(committee, blend, intervals, Unknowns.of(sample), floor)
 
 
 def _cross_predict(sample: Sample, recipe: Recipe, workers: Workers) -> HeldOut:
@@ -68,5 +102,5 @@ def _cross_predict(sample: Sample, recipe: Recipe, workers: Workers) -> HeldOut:
     predicted, period = np.empty((len(sample.X), len(recipe.learners))), np.empty(len(sample.X), int)
     for number, committee in enumerate(fit_committees(sample, [fold.train for fold in folds], recipe, workers)):
         rows = folds[number].test
-        predicted[rows], period[rows] = committee.predict(sample.X[rows], sample.site[rows]), number
+        predicted[rows], period[rows] = committee.predict(sample[rows]), number
     return HeldOut(sample, predicted, period)

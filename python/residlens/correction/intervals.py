@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from residlens import trees
 from residlens.bootstrap import correlation_time, mean_by_time
 from residlens.correction.blend import HeldOut
+from residlens.correction.drift import Drift
 from residlens.correction.sites import site_means
 from residlens.dispatch import LOCAL
 from residlens.learners import catalogue
@@ -41,19 +42,25 @@ class Intervals(Stored):
 
     scores: np.ndarray  # sorted
     independent: float  # how many independent values they are worth
+    drift: Drift
     unit: float = 1.0
     size: Size | None = None
     power: float = 0.0
 
-    def half_width(self, X: np.ndarray, site: np.ndarray, correction: np.ndarray, level: float) -> np.ndarray:
+    def quantile(self, level: float) -> float:
         """Infinite where the scores are too few to support ``level``."""
         rank = math.ceil(round((len(self.scores) + 1) * level, 9))
         if rank > len(self.scores):
-            return np.full(len(X), np.inf)
+            return np.inf
         # The rank allows for few scores. This allows for their being worth fewer still, as Student's t would.
         memory = stdtrit(self.independent, (1 + level) / 2) / stdtrit(len(self.scores), (1 + level) / 2)
-        size = np.ones(len(X)) if self.size is None else self.size.predict(X, site, correction / self.unit)
-        return self.scores[rank - 1] * memory * size**self.power
+        return self.scores[max(rank, 1) - 1] * memory
+
+    def relative_size(self, X: np.ndarray, site: np.ndarray, correction: np.ndarray) -> np.ndarray:
+        """What the quantile is multiplied by in each row. Site -1 is taken to be as bad as the worst."""
+        return (
+            np.ones(len(X)) if self.size is None else self.size.predict(X, site, correction / self.unit) ** self.power
+        )
 
 
 def calibrate(held: HeldOut, correction: np.ndarray, seed: int) -> Intervals:
@@ -63,8 +70,10 @@ def calibrate(held: HeldOut, correction: np.ndarray, seed: int) -> Intervals:
     moment = np.unique(sample.tick, return_inverse=True)[1]
     # The spread of a slow series is known about twice as well as its mean.
     independent = min(2 * (moment.max() + 1) / correlation_time(mean_by_time(errors, moment)), len(errors))
-    if len(errors) < _FEWEST_TO_MODEL or unit <= 1e-9 * np.abs(sample.residual).mean():
-        return Intervals(np.sort(np.abs(errors)), independent)
+    if unit <= 1e-9 * np.abs(sample.residual).mean():
+        return Intervals(np.sort(np.abs(errors)), independent, Drift())
+    if len(errors) < _FEWEST_TO_MODEL:
+        return Intervals(np.sort(np.abs(errors)), independent, Drift.of(errors, np.abs(errors), sample.tick))
     sizes, correction = np.maximum(np.abs(errors) / unit, _SMALLEST), correction / unit
 
     def fit(_: None, rows: np.ndarray) -> Size:
@@ -80,7 +89,9 @@ def calibrate(held: HeldOut, correction: np.ndarray, seed: int) -> Intervals:
         expected[rows] = size.predict(sample.X[rows], sample.site[rows], correction[rows])
     # The power under which the held-out errors are likeliest, as Laplace variables.
     power = min(_POWERS, key=lambda p: np.log(np.mean(sizes / expected**p)) + p * np.log(expected).mean())
-    return Intervals(np.sort(np.abs(errors) / expected**power), independent, unit, whole if power else None, power)
+    scores = np.abs(errors) / expected**power
+    drift = Drift.of(errors, scores, sample.tick)
+    return Intervals(np.sort(scores), independent, drift, unit, whole if power else None, power)
 
 
 def _inputs(X: np.ndarray, site: np.ndarray, correction: np.ndarray, by_site: np.ndarray) -> np.ndarray:

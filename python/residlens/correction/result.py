@@ -15,6 +15,7 @@ from residlens.correction.recipe import Recipe
 from residlens.correction.record import Record
 from residlens.correction.sample import Sample, later_period
 from residlens.correction.trial import LEVEL
+from residlens.correction.unknowns import Unknowns
 from residlens.dispatch import connect
 from residlens.errors import ResidlensError, fraction, listing, whole_number
 from residlens.learners.forms import Unstored
@@ -64,17 +65,22 @@ class Correction(Result):
     def predict(self, table: Any, *, level: float = LEVEL) -> pd.DataFrame:
         """Correct the simulation in each row of ``table``. No observation and no later row is used.
 
-        The columns are ``corrected``, ``lower`` and ``upper``, and the flags ``out_of_range``, ``new_site`` and
-        ``missing_input``. A row with no time, site or simulated value has no corrected value.
+        The columns are ``corrected``, ``lower`` and ``upper``, and the flags ``out_of_range``, ``new_site``,
+        ``missing_input`` and ``short_history``. A row with no time, site or simulated value has no corrected value.
         """
         level, run = fraction("level", level), conform(_unobserved(table, self.roles), self.roles)
         record, rows = self.record.continued(run)
-        X, site = self.design.matrix(record, rows), self.design.site_codes(record, rows)
+        sample = Sample.of(self.design, record, rows, run.residual)
         outside, beyond, missing = self.design.strangeness(record, rows)
-        correction = self.corrector.correction(X, site)
-        half = self.corrector.half_width(X, site, correction, beyond, level)
-        flags = {"out_of_range": outside, "new_site": site < 0, "missing_input": missing}
-        frame = run.labelled(pd.DataFrame(self.corrector.bounds(run.simulated, correction, half) | flags).astype(float))
+        found = self.corrector.estimate(sample)
+        flags = {
+            "out_of_range": outside | self.corrector.committee.sites.past_the_ends(sample.place),
+            "new_site": sample.site < 0,
+            "missing_input": missing,
+            "short_history": found.unknown & ~missing,
+        }
+        columns = self.corrector.bounds(run.simulated, found, beyond, level) | flags
+        frame = run.labelled(pd.DataFrame(columns).astype(float))
         return frame.fillna({name: float(name == "missing_input") for name in flags}).astype(dict.fromkeys(flags, bool))
 
     def bootstrap(self, resamples: int = RESAMPLES, *, scheduler: Any = None) -> pd.DataFrame:
@@ -98,13 +104,11 @@ class Correction(Result):
         series = mean_by_time(sample.residual[split.train], moment)
         length = block_length(series)
         parts = [np.repeat(split.train, block_counts(len(series), length, rng)[moment]) for _ in range(resamples)]
-        later = sample[split.test]
+        later = Unknowns.of(sample[split.train]).filled(sample[split.test])
         most = self.record.values[self.lessons.rows[split.test], :1] - self.corrector.floor
         with connect(scheduler) as workers:
             committees = fit_committees(sample, parts, replace(self.recipe, learners=at_hand), workers)
-            errors = (
-                np.minimum(one.predict(later.X, later.site), most) - later.residual[:, None] for one in committees
-            )
+            errors = (np.minimum(one.predict(later), most) - later.residual[:, None] for one in committees)
             return pd.DataFrame([np.sqrt(np.mean(each**2, axis=0)) for each in errors], columns=list(at_hand))
 
     def save(self, path: PathLike) -> Path:

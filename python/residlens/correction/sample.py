@@ -1,8 +1,9 @@
 """The rows that are learned from, and their division into an earlier and a later period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from residlens.correction.design import Design
 from residlens.correction.record import Record
@@ -15,6 +16,7 @@ MOST_ROWS = 100_000
 _FEWEST_EARLIER = 8
 _FOLDS = 5
 _GAP = 0.02  # of the record's length
+_BY_ROW = ("X", "age", "count", "site", "place", "tick", "residual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +24,24 @@ class Sample:
     """Inputs and residuals, sorted by site and time."""
 
     X: np.ndarray
+    age: np.ndarray  # of each value of X, in steps
+    count: np.ndarray  # of the values behind each
     site: np.ndarray
+    place: np.ndarray  # the site's label as a number, or NaN
     tick: np.ndarray
     residual: np.ndarray
+    half_lives: np.ndarray  # by input; 0 if it is no fading mean
     sites: int
 
     @classmethod
     def of(cls, design: Design, record: Record, rows: np.ndarray, residual: np.ndarray) -> "Sample":
-        X, site = design.matrix(record, rows), design.site_codes(record, rows)
-        return cls(X, site, record.tick[rows], residual, len(design.sites))
+        (X, age, count, half_lives), site = design.inputs(record, rows), design.site_codes(record, rows)
+        places = pd.to_numeric(pd.Series(record.labels), errors="coerce").replace([-np.inf, np.inf], np.nan)
+        place = places.to_numpy(dtype=float)[record.site[rows]]
+        return cls(X, age, count, site, place, record.tick[rows], residual, half_lives, len(design.sites))
 
     def __getitem__(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.X[rows], self.site[rows], self.tick[rows], self.residual[rows], self.sites)
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
     def folds(self) -> list[Fold]:
         """Contiguous periods, each with a gap around it."""

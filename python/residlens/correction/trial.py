@@ -31,16 +31,14 @@ class Trial:
 def try_out(corrector: Corrector, sample: Sample, run: Run, rows: np.ndarray, beyond: np.ndarray, seed: int) -> Trial:
     """Score ``corrector`` on ``sample``, which is the sorted ``rows`` of ``run``."""
     observed, simulated, committee = run.observed[rows], run.simulated[rows], corrector.committee
-    predicted = committee.predict(sample.X, sample.site)
-    correction = corrector.blend.apply(predicted)
-    halves = {level: corrector.half_width(sample.X, sample.site, correction, beyond, level) for level in _LEVELS}
-    bounds = {level: corrector.bounds(simulated, correction, half) for level, half in halves.items()}
+    found = corrector.estimate(sample)
+    bounds = {level: corrector.bounds(simulated, found, beyond, level) for level in _LEVELS}
     inside = {level: (ends["lower"] <= observed) & (observed <= ends["upper"]) for level, ends in bounds.items()}
     widths = [np.mean(ends["upper"] - ends["lower"]) for ends in bounds.values()]
     coverage = pd.DataFrame({"coverage": pd.DataFrame(inside).mean(), "mean_width": widths}).rename_axis("level")
 
-    residuals = {"bias removal": committee.target.undo(committee.offsets[sample.site])}
-    residuals |= dict(zip(committee.forms, predicted.T, strict=True))
+    residuals = {"bias removal": committee.target.undo(committee.sites.offsets[sample.site])}
+    residuals |= dict(zip(committee.forms, found.each.T, strict=True))
     methods = {name: np.maximum(simulated - values, corrector.floor) for name, values in residuals.items()}
     methods = {"uncorrected": simulated, **methods, "corrected": bounds[LEVEL]["corrected"]}
 

@@ -35,3 +35,13 @@ def faded_mean(values: np.ndarray, elapsed: np.ndarray, half_life: float) -> np.
             mean = values[row] if np.isnan(mean) else mean + (values[row] - mean) / weight
         means[row] = mean
     return means
+
+
+@kernel()
+def faded_count(present: np.ndarray, elapsed: np.ndarray, half_life: float) -> np.ndarray:
+    """How many values ``faded_mean`` rests on: the sum of their weights."""
+    counts, count = np.empty(len(present)), 0.0
+    for row in range(len(present)):
+        count = count * 0.5 ** (elapsed[row] / half_life) + present[row]
+        counts[row] = count
+    return counts

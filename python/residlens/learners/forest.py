@@ -47,7 +47,7 @@ class TunedForest(RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True, ensure_min_samples=2)
         self.settings_ = self.settings or self._search(X, y, folds)
         self.settled_ = {"settings": self.settings_}
-        vars(self).pop("ensemble", None)
+        self.__dict__.pop("ensemble", None)
         self.forest_ = _forest(self.settings_, len(y), self.random_state).fit(X, y)
         return self
 

@@ -46,15 +46,16 @@ class BlockedRidge(RegressorMixin, BaseEstimator):
 
 
 class BoostedRidge(RegressorMixin, BaseEstimator):
-    """Ridge regression, then boosted trees on what it leaves. It follows a trend, and also bends."""
+    """Ridge regression, then the learner named ``trees`` on what it leaves. It follows a trend, and also bends."""
 
-    def __init__(self, random_state: int = 0) -> None:
+    def __init__(self, trees: str = "quick_xgboost", random_state: int = 0) -> None:
+        self.trees = trees
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, folds: Sequence[Fold] | None = None) -> "BoostedRidge":
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
         line = BlockedRidge().fit(X, y, folds)
-        bends = catalogue.resolve("quick_xgboost", self.random_state).fit(X, y - line.predict(X))
+        bends = catalogue.resolve(self.trees, self.random_state).fit(X, y - line.predict(X))
         self.form_ = SumForm([line.form_, form_of(bends)])
         return self
 

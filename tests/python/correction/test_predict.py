@@ -21,13 +21,16 @@ def inside(table, found):
 def test_an_error_with_memory_is_removed_down_to_near_the_noise(fitted, table):
     later = table[600:]
     found = fitted.predict(later.drop(columns="observed"))
-    assert list(found.columns) == ["corrected", "lower", "upper", *FLAGS]
+    assert list(found.columns) == ["corrected", "lower", "upper", *FLAGS, "short_history"]
     assert rl.metrics.rmse(later["observed"], found["corrected"]) < 1.25 * 0.3 * np.sqrt(4 / 3)
 
 
-@pytest.mark.parametrize("level", [0.5, 0.9])
-def test_intervals_hold_their_share(fitted, table, level):
-    assert inside(table[600:], fitted.predict(table[600:], level=level)).mean() == pytest.approx(level, abs=0.06)
+def test_intervals_hold_their_share(generate):
+    # One table's share has a sampling error of 0.03, so three are pooled.
+    runs = [(rl.correct(run[:600]), run[600:]) for run in (generate(1400, seed=seed) for seed in range(3))]
+    for level in (0.5, 0.9):
+        shares = [inside(later, result.predict(later, level=level)).mean() for result, later in runs]
+        assert np.mean(shares) == pytest.approx(level, abs=0.06)
 
 
 def test_intervals_are_wider_where_errors_are_larger(fitted, table):

@@ -90,7 +90,7 @@ def test_the_number_of_threads_does_not_matter(fitted, table, monkeypatch):
 def test_windows_are_the_papers_statistics(table):
     run = table[:60][["time", "observed", "simulated", "rain"]]
     result = rl.correct(run, memory=0, windows=3, learner="ridge")
-    found = result.design.matrix(result.record, np.arange(60))[:, -4:]
+    found = result.design.inputs(result.record, np.arange(60))[0][:, -4:]
     expected = run["rain"].rolling(3, min_periods=1).agg(["sum", "mean", "min", "max"])
     np.testing.assert_allclose(found - found[0], (expected - expected.iloc[0]) / run["rain"].std(ddof=0), atol=1e-5)
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residlens.features.memory import faded_mean, half_lives
+from residlens.features.memory import faded_count, faded_mean, half_lives
 
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.none() | st.floats(-5, 5)), min_size=1, max_size=20), st.floats(1, 50))
@@ -24,3 +24,8 @@ def test_time_scales_are_those_that_the_record_repeats():
     assert half_lives(100, 365) == [1, 4]
     assert half_lives(1e5, 365) == [1, 4, 16, 64, 256]
     assert len(half_lives(1e7, 1e6)) == 6
+
+
+def test_the_count_is_the_sum_of_the_weights_of_the_values_present():
+    present, elapsed = np.array([True, False, True, True]), np.array([np.inf, 2, 2, np.inf])
+    np.testing.assert_allclose(faded_count(present, elapsed, 2.0), [1, 0.5, 1.25, 1])

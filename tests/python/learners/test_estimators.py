@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import residlens as rl
 from residlens.learners import catalogue
 from residlens.learners.folds import Fold
+from residlens.learners.forest import expected_error
 from residlens.learners.forms import Unstored, form_of
 
 L = rl.learners
@@ -102,3 +103,10 @@ def test_a_forest_converts_its_trees_once_and_again_after_a_refit():
     forest = TunedForest(trials=1, random_state=0).fit(X, X[:, 0])
     assert forest.ensemble is forest.ensemble
     assert np.allclose(forest.fit(X, X[:, 1]).ensemble.predict(X), forest.predict(X))
+
+
+def test_a_few_trees_foretell_the_error_of_many():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=20_000)
+    each = y + 0.3 + rng.normal(size=(60, len(y)))
+    assert expected_error(each[:4], y, 60) == pytest.approx(np.mean((each.mean(axis=0) - y) ** 2), rel=0.05)

@@ -20,6 +20,7 @@ _FLAGS = {
     "out_of_range": "outside the training range",
     "new_site": "at a site that was not in training",
     "missing_input": "with a missing input",
+    "short_history": "with too little history before them, and so a wider interval; give earlier rows to narrow it",
 }
 
 

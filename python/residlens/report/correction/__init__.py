@@ -24,6 +24,7 @@ _INTERVALS = (
     "The intervals are conformal: their width comes from the errors in held-out periods, scaled by how large an error "
     "is expected in each row. They hold on average, if the future is like the record, and not in every season."
 )
+_BY_SITE = "RMSE, and the mean and largest absolute error, at each site. The field site_scores also has each learner."
 _REFITS = "Each learner was refitted to block resamples of the earlier period. A narrow histogram is a robust learner."
 _SHRINKAGE = (
     "Strength is the share of the learned correction that is applied. It is the product of how much of it held-out "
@@ -52,7 +53,7 @@ def page(result: "Correction") -> Page:
                 figure("map", "The mean absolute error."),
                 figure("map", "The largest error.", score="max_error"),
             ]
-        sections.append(Section("By site", [*blocks, _table(result.site_scores, "Every method at each site.")]))
+        sections.append(Section("By site", [*blocks, _table(_by_site(result), _BY_SITE)]))
     held = [_INTERVALS, figure("coverage", "Coverage in the later period."), _table(result.coverage)]
     sections.append(Section("Intervals", held))  # type: ignore[arg-type]
     if not result.bootstrap().empty:
@@ -65,6 +66,19 @@ def page(result: "Correction") -> Page:
 
 def _table(frame: pd.DataFrame, caption: str = "") -> Table:
     return Table(frame.rename(columns=_HEADINGS), caption)
+
+
+def _by_site(result: "Correction") -> pd.DataFrame:
+    scores = result.site_scores.set_index("site")
+    before, plain, after = (scores[scores["method"] == name] for name in ("uncorrected", "bias removal", "corrected"))
+    columns = {"rows": after["rows"], "RMSE before": before["rmse"], "with bias removal": plain["rmse"]}
+    columns |= {"RMSE after": after["rmse"], "mean before": before["mae"], "mean after": after["mae"]}
+    columns |= {"largest before": before["max_error"], "largest after": after["max_error"]}
+    return pd.DataFrame(columns | {"coverage": after["coverage"]})
+
+
+def _unseen_rule(result: "Correction") -> str:
+    return "the mean of the known sites" if result.corrector.committee.sites.line is None else "between its neighbours"
 
 
 def _settings(result: "Correction") -> dict[str, Any]:
@@ -82,6 +96,7 @@ def _settings(result: "Correction") -> dict[str, Any]:
         "windows": spans(design.windows),
         "statistics": design.statistics if design.windows else [],
         "lead": spans([design.lead]),
+        "an unseen site": [] if roles.site is None else _unseen_rule(result),
         "shrink": recipe.shrink,
         "holdout": recipe.holdout,
         "seed": str(recipe.seed),

@@ -26,12 +26,12 @@ _COLOURS = {"uncorrected": style.SIMULATED, "corrected": style.CORRECTED, "bias 
 
 
 def series(result: "Correction", ax: "Axes", site: Any = None) -> None:
-    """The observations, the simulation and the correction, at ``site`` or at the sites with most rows."""
+    """The observations, the simulation and the correction, at ``site`` or at a spread of well-observed sites."""
     rows = result.held_out.sort_values("time")
     counts = rows["site"].value_counts(sort=False).loc[lambda found: found > 0]
-    sites = (
-        list(counts.nlargest(_MOST_PANELS).index) if site is None else [one_of("site", label_text(site), counts.index)]
-    )
+    full = counts.index[counts >= counts.max() / 2]
+    spread = full[np.linspace(0, len(full) - 1, min(len(full), _MOST_PANELS)).round().astype(int)]
+    sites = list(spread) if site is None else [one_of("site", label_text(site), counts.index)]
     axes = [ax] if len(sites) == 1 else panels(ax, len(sites), sharex=True)
     for panel, name in zip(axes, sites, strict=True):
         own = rows[rows["site"] == name]

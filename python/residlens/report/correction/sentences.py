@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _WORSE = 1.02
 _LOW_COVERAGE = 0.8
+_LAST_SHARE, _FEWEST_LAST, _LOST = 0.1, 5, 0.4
 _REASONS = {
     "slope": "held-out periods do not bear out the whole of it",
     "evidence": "what was learned could be chance",
@@ -21,7 +22,7 @@ _REASONS = {
 
 def findings(result: "Correction") -> list[str]:
     """The outcome of the trial, then what the final corrector does."""
-    sentences = [*_trial(result), _coverage(result), _final(result), *_sites(result)]
+    sentences = [*_trial(result), _coverage(result), _final(result), *_changes(result), *_sites(result)]
     if result.corrector.floor == 0:
         sentences.append("No observation was negative, so no corrected value or bound will be.")
     sentences += [f"Left out {count(rows, 'row')}: {reason}." for reason, rows in result.left_out.items()]
@@ -77,10 +78,31 @@ def _final(result: "Correction") -> str:
     return f"The final corrector is fitted to every row, and {uses}.{shrunk}"
 
 
+def _changes(result: "Correction") -> list[str]:
+    sentences, rows = [], result.held_out
+    if result.corrector.intervals.drift.found:
+        sentences.append(
+            "The error that is left moves or grows through the record, so the intervals widen with time. The "
+            "correction does not follow the trend: refit it as observations arrive."
+        )
+    times = rows["time"].drop_duplicates().sort_values()
+    last = rows[rows["time"].isin(times.tail(max(int(_LAST_SHARE * len(times)), _FEWEST_LAST)))]
+    if (covered := last["observed"].between(last["lower"], last["upper"]).mean()) < _LOST:
+        sentences.append(
+            f"The trial's intervals hold only {percent(covered)} of the last {count(len(last), 'row')}. If the model "
+            "or the instrument changed then, do not use this corrector: learn from the rows since the change."
+        )
+    return sentences
+
+
 def _sites(result: "Correction") -> list[str]:
     sites = result.site_scores[result.site_scores["method"] == "corrected"]
     before = result.site_scores.loc[result.site_scores["method"] == "uncorrected", "rmse"].to_numpy()
     worse = sites.loc[sites["rmse"] > _WORSE * before, "site"]
     if len(sites) < 2 or not len(worse):
         return []
-    return [f"In the later period, the RMSE rises by over 2% at {len(worse)} of {len(sites)} sites: {series(worse)}."]
+    share = percent(sites.loc[worse.index, "rows"].sum() / sites["rows"].sum())
+    return [
+        f"In the later period, the RMSE rises by over 2% at {len(worse)} of {len(sites)} sites, which hold {share} of "
+        f"its rows: {series(worse)}."
+    ]
