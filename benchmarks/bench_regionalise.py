@@ -51,49 +51,54 @@ def law() -> None:
         print(f"Power law, trend={trend}, {len(error)} held-out reaches (goal 8%): {figures}; {seconds:.2g} s")
 
 
-def tuning() -> None:
-    """Both search depth 1 to 7, 500 to 2,000 trees, shrinkage 0.025 to 0.1 and leaves of 5 to 15, on the same folds."""
+def split(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The sound real reaches with a generated n: three quarters to train on, and the rest."""
     reaches = real_reaches(data_folder())
     reaches = reaches[(reaches[PREDICTORS] > 1e-5).all(axis=1)]
-    held = np.random.default_rng(1).random(len(reaches)) < 0.25
-    train = reaches[~held].assign(n=with_noise(bent_law(reaches[~held])))
-    truth = np.log(with_noise(bent_law(reaches[held]), 1))
-    ranges = {"depth": (1, 7), "trees": (500, 2000), "shrinkage": (0.025, 0.1), "leaf": (5, 15)}
-    fit = partial(rl.regionalise, target="n", predictors=PREDICTORS, log=True, validation="cv", ranges=ranges)
-    fit(train.head(100), trials=1)
+    held = np.random.default_rng(seed).random(len(reaches)) < 0.25
+    train, test = reaches[~held], reaches[held]
+    noisy = with_noise(bent_law(train), 2 * seed - 2), with_noise(bent_law(test), 2 * seed - 1)
+    return train.assign(n=noisy[0]), test.assign(n=noisy[1])
+
+
+def tuned_by_caret(seed: int) -> np.ndarray:
+    """Its time, and then its held-out predictions. It is credited with a perfect speed-up on every core."""
+    train, test = split(seed)
     folds = plan(np.zeros(len(train)), np.arange(len(train)), "cv", None, None, 0).folds
-    theirs, *predicted = in_r(
-        f"""
-        doParallel <- requireNamespace("doParallel", quietly = TRUE)
-        if (doParallel) doParallel::registerDoParallel({cores()})
+    code = f"""
         grid <- expand.grid(interaction.depth = 1:7, n.trees = seq(500, 2000, 500),
                             shrinkage = seq(0.025, 0.1, 0.025), n.minobsinnode = c(5, 10, 15))
-        control <- caret::trainControl("cv", index = lapply(folds, which))
+        control <- caret::trainControl("cv", index = lapply(folds, function(fold) which(fold == 1)))
         set.seed(182)
         spent <- system.time(fit <- caret::train(n ~ ., train, method = "gbm", trControl = control, tuneGrid = grid,
                                                  bag.fraction = 0.3, verbose = FALSE))
-        # Without a parallel back end, caret is credited with a perfect speed-up on every core.
-        out <- c(if (doParallel) spent[["elapsed"]] else spent[["user.self"]] / {cores()}, predict(fit, test))
-        """,
-        train=logs(train),
-        test=logs(reaches[held]),
-        folds=pd.DataFrame({f"f{k}": np.isin(range(len(train)), fold.train) for k, fold in enumerate(folds)}).replace(
-            {True: "TRUE", False: "FALSE"}
-        ),
-    )
-    for trend in (False, None):
-        ours, result = timed(partial(fit, train, per_region=None, trend=trend))
-        errors = [rl.metrics.rmse(truth, one) for one in (np.log(result.predict(reaches[held])), predicted)]
-        agreement = f"held-out RMSE {errors[0]:.4f} against {errors[1]:.4f}"
-        line(
-            f"Tuning, trend={trend}",
-            ours,
-            "caret",
-            theirs,
-            goal=10,
-            agreement=agreement,
-            agrees=errors[0] <= 1.01 * errors[1],
-        )
+        out <- c(spent[["user.self"]] / {cores()}, predict(fit, test))
+    """
+    member = {f"f{k}": np.isin(range(len(train)), fold.train).astype(int) for k, fold in enumerate(folds)}
+    return in_r(code, train=logs(train), test=logs(test), folds=pd.DataFrame(member))
+
+
+def tuning() -> None:
+    """Both search depth 1 to 7, 500 to 2,000 trees, shrinkage 0.025 to 0.1 and leaves of 5 to 15, on the same folds.
+
+    One reach on the wrong side of the law's step moves a split's RMSE by 2%, so three splits are pooled.
+    """
+    ranges = {"depth": (1, 7), "trees": (500, 2000), "shrinkage": (0.025, 0.1), "leaf": (5, 15)}
+    options = {"predictors": PREDICTORS, "log": True, "validation": "cv", "ranges": ranges, "per_region": None}
+    fit, caret = partial(rl.regionalise, target="n", **options), {seed: tuned_by_caret(seed) for seed in (1, 2, 3)}
+    fit(split(1)[0].head(100), trials=1)
+    for trend in (None, False):
+        rows = []
+        for seed, (theirs, *predicted) in caret.items():
+            train, test = split(seed)
+            ours, result = timed(partial(fit, train, trend=trend))
+            errors = [rl.metrics.rmse(np.log(test["n"]), one) for one in (np.log(result.predict(test)), predicted)]
+            print(f"  split {seed}: held-out RMSE {errors[0]:.4f} against {errors[1]:.4f}")
+            rows.append([ours, theirs, *np.square(errors)])
+        ours, theirs, *squares = np.mean(rows, axis=0)
+        excess = np.sqrt(squares[0] / squares[1]) - 1
+        agreement = f"held-out RMSE {excess:+.1%} (goal at most +1%)"
+        line(f"Tuning, trend={trend}", ours, "caret", theirs, goal=10, agreement=agreement, agrees=excess <= 0.01)
 
 
 def optimism_by_caret(reaches: pd.DataFrame) -> float:

@@ -16,7 +16,8 @@ from residlens.regionalisation.surface import Surface
 from residlens.regionalisation.validation import Scheme, optimism
 
 _GROWTH = 1.1  # from one length that is scored to the next
-_STARTS = [{"depth": 2, "leaf": 10}, {"depth": 4, "leaf": 5}, {"depth": 10, "leaf": 5}, {"depth": 1, "leaf": 5}]
+# Depth, shrinkage and trend. With so small a bag, quick shrinkage leaves noise in the fit, and in the choice of it.
+_STARTS = [(4, 0.02, True), (4, 0.02, False), (10, 0.02, False), (1, 0.06, True)]
 
 
 @dataclass(eq=False)
@@ -103,10 +104,10 @@ def _space(options: Options, with_trees: bool) -> tuple[dict[str, Any], list[Set
     ranges = {name: ends for name, ends in options.ranges.items() if with_trees or name != "trees"}
     trends = [True, False] if options.trend is None else [bool(options.trend)]
     space = {name: Range(low, high, log=name != "leaf") for name, (low, high) in ranges.items()}
-    starts = [{"shrinkage": 0.06, "trees": 500} | start for start in _STARTS]
-    first = [
-        {name: type(low)(np.clip(start[name], low, high)) for name, (low, high) in ranges.items()}
-        | {"trend": trends[place in (1, 2) and len(trends) - 1]}
-        for place, start in enumerate(starts)
-    ]
+    first: list[Settings] = []
+    for depth, shrinkage, trend in _STARTS:
+        start = {"depth": depth, "shrinkage": shrinkage, "leaf": 5, "trees": 500}
+        start = {name: type(low)(np.clip(start[name], low, high)) for name, (low, high) in ranges.items()}
+        start["trend"] = trend if trend in trends else trends[0]
+        first += [] if start in first else [start]
     return space | {"trend": trends}, first[: options.trials]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens import r, trees
+from residlens import trees
 from residlens.errors import ResidlensError
 from residlens.learners.boosting import Split, standardised
 from residlens.learners.folds import Fold
@@ -16,6 +16,7 @@ from residlens.regionalisation.surface import Layout, Surface, Trend
 
 BAG_FRACTION = 0.3
 _SMALLEST_BAG = 60  # rows; a bag of less than two leaves could never be split
+_BINS = 1024  # Gauges are few, so a split can fall between almost any two, as in gbm.
 _PATIENCE = 5  # lengths
 
 
@@ -29,7 +30,8 @@ class Booster:
         rest, seen = y - (self.trend.predict(columns) if self.trend else 0), self.layout.seen(columns)
         target, self.mean, self.scale = standardised(rest[fold.train])
         self.test, self.truth = seen[fold.test], (rest[fold.test] - self.mean) / self.scale
-        self.split = Split(seen[fold.train], target, *((self.test, self.truth) if len(fold.test) else (None, None)))
+        test, truth = (self.test, self.truth) if len(fold.test) else (None, None)
+        self.split = Split(seen[fold.train], target, test, truth, _BINS)
         self.bag = BAG_FRACTION if options.paper else float(np.clip(_SMALLEST_BAG / len(target), BAG_FRACTION, 0.8))
         self.seed = options.seed
 
@@ -65,13 +67,15 @@ class GbmBooster(Booster):
     """R's gbm grows the trees, through caret."""
 
     def _grow(self, settings: Settings, rounds: int, until: Any = None) -> Any:
+        from residlens.r.learner import caret
+
         rows = np.arange(len(self.split.target))
         largest_leaf = int(np.ceil((len(rows) * self.bag - 1) / 2)) - 1  # gbm refuses any that is larger.
         if largest_leaf < 1:
             raise ResidlensError(f"gbm cannot learn from a fold of {len(rows)} gauges. Leave out learner=.")
         grid = {"n.trees": rounds, "interaction.depth": settings["depth"], "shrinkage": settings["shrinkage"]}
         grid["n.minobsinnode"] = min(settings["leaf"], largest_leaf)
-        learner = r.caret("gbm", tuneGrid=pd.DataFrame([grid]), **{"bag.fraction": self.bag})
+        learner = caret("gbm", tuneGrid=pd.DataFrame([grid]), **{"bag.fraction": self.bag})
         learner.set_params(random_state=self.seed).fit(self.split.train, self.split.target, [Fold(rows, rows)])
         return trees.from_model(learner)
 

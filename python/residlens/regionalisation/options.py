@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from residlens import r
 from residlens.errors import ResidlensError, checked_seed, one_of, whole_number
 from residlens.features.bases import METHODS
 
@@ -64,7 +63,7 @@ def checked_options(*, learner: Any, model: Any, method: str, preset: str | None
     return Options(
         learner=learner,
         gbm=named == "gbm",
-        model=r.read_model(model) if isinstance(model, str | os.PathLike) else model,
+        model=_model(model),
         method=one_of("method", method, METHODS),
         paper=paper,
         log=_log(True if paper and given["log"] is None else given["log"], model),
@@ -78,6 +77,14 @@ def checked_options(*, learner: Any, model: Any, method: str, preset: str | None
         per_region=None if given["per_region"] == math.inf else count("per_region", 1, None),
         seed=checked_seed(given["seed"]),
     )
+
+
+def _model(model: Any) -> Any:
+    if not isinstance(model, str | os.PathLike):
+        return model
+    from residlens.r.models import read_model
+
+    return read_model(model)
 
 
 def _refuse_unused(learner: Any, model: Any, given: dict[str, Any]) -> None:

@@ -50,13 +50,19 @@ def _chunks(attributes: Any, name: str) -> Iterable[pd.DataFrame]:
     return attributes if isinstance(attributes, Iterator) else [as_frame(attributes)]
 
 
+def _keys(ids: pd.Series) -> pd.Series:
+    """A column of whole numbers that had a gap is often written as 5.0, which is still reach 5."""
+    return id_text(ids).str.replace(r"^([1-9]\d*)\.0+$", r"\1", regex=True)
+
+
 def _with_attributes(
     table: pd.DataFrame, name: str, attributes: Any, notes: list[str]
 ) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
-    wanted, parts, others = table[name].dropna().unique(), [], 0
+    keys = _keys(table[name])
+    wanted, parts, others = keys.dropna().unique(), [], 0
     for chunk in _chunks(attributes, name):
         own = find_column(chunk, name, "id")
-        ids = id_text(chunk[own])
+        ids = _keys(chunk[own])
         keep = ids.isin(wanted).to_numpy()
         parts.append(chunk[keep].drop(columns=own).set_axis(ids[keep]))
         others += int(np.sum(~keep))
@@ -72,10 +78,10 @@ def _with_attributes(
         raise ResidlensError(f"The attributes have more than one row for {name} {repeated!r}. Keep one of them.")
     if shared := [column for column in found if matching(table.columns, column)]:
         notes.append(f"Both tables have {listing(shared)}. The values in the table of reaches are used.")
-    added = found.drop(columns=shared).reindex(table[name])
+    added = found.drop(columns=shared).reindex(keys)
     joined = table.assign(**{column: values.array for column, values in added.items()})
     local = [column for column in table if others and not matching(found.columns, column)]
-    return joined, table[name].isin(found.index).to_numpy(), local
+    return joined, keys.isin(found.index).to_numpy(), local
 
 
 def _region_column(table: pd.DataFrame, region: str | bool | None) -> str | None:

@@ -55,6 +55,12 @@ def test_nrmse_is_the_unrounded_share_of_the_recorded_range():
     assert scores["constant_nrmse"] == pytest.approx(100 * 5 * np.sqrt(7) / 30, rel=1e-12)
 
 
+def test_nrmse_matches_hydrogof_before_its_rounding():
+    # Recorded from hydroGOF 0.6-0.1, nrmse(c(12.5, 25, 50), c(10, 20, 40), norm = "maxmin"), with round() disabled.
+    curves = pd.DataFrame({"area": [1, 2, 4], "radius": 1, "flow": [10, 20, 40]})
+    assert score_curves(curves, 0.08, slope=1).reaches["nrmse"][0] == pytest.approx(22.04792759220492, rel=1e-12)
+
+
 def test_each_reach_gets_its_own_n_or_the_reason_for_no_score():
     truth = pd.DataFrame({"id": ["07", "7", "flat", "steady"], "n": [0.02, 0.07, 0.03, 0.03]})
     table = truth.merge(STAGES, how="cross").assign(**CHANNEL)

@@ -110,3 +110,9 @@ def test_a_column_that_only_the_gauges_have_is_no_predictor(reaches, quickly):
     for result in (quickly(gauges, attributes=attributes), quickly(attributes.merge(gauges, how="left"))):
         assert result.predictors == PREDICTORS and "lack it" in result.set_aside["misfit"]
         assert result.predict(attributes).notna().all()
+
+
+def test_ids_that_were_written_as_floats_still_join(reaches, quickly, tmp_path):
+    reaches.drop(columns="n").astype({"comid": float}).to_csv(tmp_path / "attributes", index=False)
+    result = quickly(reaches[["comid", "n"]], attributes=tmp_path / "attributes")
+    pd.testing.assert_frame_equal(result.gauges, quickly(reaches).gauges)
