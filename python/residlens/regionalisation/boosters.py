@@ -8,6 +8,7 @@ import pandas as pd
 
 from residlens import trees
 from residlens.errors import ResidlensError
+from residlens.learners import catalogue
 from residlens.learners.boosting import Split, standardised
 from residlens.learners.folds import Fold
 from residlens.learners.tuning import Settings
@@ -67,16 +68,15 @@ class GbmBooster(Booster):
     """R's gbm grows the trees, through caret."""
 
     def _grow(self, settings: Settings, rounds: int, until: Any = None) -> Any:
-        from residlens.r.learner import caret
-
         rows = np.arange(len(self.split.target))
         largest_leaf = int(np.ceil((len(rows) * self.bag - 1) / 2)) - 1  # gbm refuses any that is larger.
         if largest_leaf < 1:
             raise ResidlensError(f"gbm cannot learn from a fold of {len(rows)} gauges. Leave out learner=.")
         grid = {"n.trees": rounds, "interaction.depth": settings["depth"], "shrinkage": settings["shrinkage"]}
         grid["n.minobsinnode"] = min(settings["leaf"], largest_leaf)
-        learner = caret("gbm", tuneGrid=pd.DataFrame([grid]), **{"bag.fraction": self.bag})
-        learner.set_params(random_state=self.seed).fit(self.split.train, self.split.target, [Fold(rows, rows)])
+        learner = catalogue.resolve("gbm", self.seed)
+        learner.set_params(options={"tuneGrid": pd.DataFrame([grid]), "bag.fraction": self.bag})
+        learner.fit(self.split.train, self.split.target, [Fold(rows, rows)])
         return trees.from_model(learner)
 
     def _mean_errors(self, settings: Settings, lengths: np.ndarray) -> list[float]:

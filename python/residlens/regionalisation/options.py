@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import residlens
 from residlens.errors import ResidlensError, checked_seed, one_of, whole_number
 from residlens.features.bases import METHODS
 
@@ -82,9 +83,7 @@ def checked_options(*, learner: Any, model: Any, method: str, preset: str | None
 def _model(model: Any) -> Any:
     if not isinstance(model, str | os.PathLike):
         return model
-    from residlens.r.models import read_model
-
-    return read_model(model)
+    return residlens.r.read_model(model)  # type: ignore[attr-defined]
 
 
 def _refuse_unused(learner: Any, model: Any, given: dict[str, Any]) -> None:

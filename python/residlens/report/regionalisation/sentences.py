@@ -18,6 +18,7 @@ _HELD_OUT = {
 }
 _NO_SKILL = 0.05
 _TELLING_RULE = 0.8
+_FEW_REGIONS = 6
 
 
 def scale(result: "Regionalisation") -> str:
@@ -76,14 +77,17 @@ def _biases(result: "Regionalisation") -> list[str]:
     regions = result.region_scores
     biases = regions["bias"][regions["biased"]].sort_values(key=abs, ascending=False)
     leans = [_lean(result, bias) + f" in region {name}" * (len(regions) > 1) for name, bias in biases.head(3).items()]
-    more = f" It is biased in {count(len(biases) - 3, 'more region')}." if len(biases) > 3 else ""
-    return [f"On average the model is {series(leans)}.{more}"] if leans else []
+    more = f" There is a bias in {count(len(biases) - 3, 'more region')}." if len(biases) > 3 else ""
+    subject = "The held-out predictions are" if result.validation else "The model is"
+    return [f"{subject} on average {series(leans)}.{more}"] if leans else []
 
 
 def _errors(result: "Regionalisation") -> list[str]:
     if result.errors is None:
         tested = not np.isnan(result.p_value)
-        return ["No pattern was found that links the errors at the gauges to the predictors."] * tested
+        few = result.validation == "regions" and len(result.region_scores) < _FEW_REGIONS
+        weak = " With so few regions, one could easily be missed." * few
+        return [f"No pattern was found that links the errors at the gauges to the predictors.{weak}"] * tested
     return [
         f"The errors at the gauges go with {result.errors.explanation.importance.index[0]}: the predictors explain "
         f"{percent(result.error_skill)} of their variance at other gauges (p = {number(result.p_value, digits=2)})."
