@@ -45,3 +45,5 @@ def print_outcomes(outcomes: "pd.Series", path: Path) -> None:
     print(f"Predicted {outcomes['predicted']:,} of {outcomes.sum():,} reaches: {path}")
     for reason, reaches in outcomes.drop("predicted").items():
         print(f"  {reaches:,} not predicted: {reason}")
+    for note in outcomes.attrs["notes"]:
+        print(f"  {note}")

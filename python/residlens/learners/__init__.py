@@ -1,7 +1,6 @@
 """Scikit-learn estimators for residuals, with their folds and tuning. Each is imported on first use."""
 
-from importlib import import_module
-from typing import Any
+from residlens.lazy import export_lazily
 
 _HOMES = {
     "Boosting": "boosting",
@@ -16,12 +15,4 @@ _HOMES = {
 
 __all__ = list(_HOMES)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+export_lazily(__name__, _HOMES)

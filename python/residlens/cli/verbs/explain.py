@@ -25,5 +25,5 @@ def command(
     fitted, table = read_model(model), read_files(files, time=False if len(files) == 1 else None)
     result = explain(fitted, table, seed=seed)
     added = result.table()
-    rows = table.join(added, lsuffix="_given")
+    rows = table.rename(columns={name: f"{name}_given" for name in added}).join(added)
     write_folder(output, result, {"rows.csv": rows})

@@ -91,8 +91,6 @@ def command(
         outcomes = result.transfer.write(chunks, scratch, scheduler)
         write_folder(output, result.for_saving(), tables)
     print_outcomes(outcomes, output / "predictions.csv")
-    for note in outcomes.attrs["notes"]:
-        print(f"  {note}")
 
 
 def _attributes(file: Path, id: str | None) -> Iterator["pd.DataFrame"]:
