@@ -3,7 +3,10 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 IN_CONDA = PATH="$(CURDIR)/.conda/bin:$$PATH" RETICULATE_PYTHON="$(CURDIR)/.conda/bin/python"
 BENCH ?= $(patsubst benchmarks/bench_%.py,%,$(wildcard benchmarks/bench_*.py))
 
-.PHONY: demo test lint bench
+R_SOURCES = DESCRIPTION NAMESPACE LICENSE .Rbuildignore configure configure.win pyproject.toml \
+	python R man inst vignettes tests/testthat tests/testthat.R
+
+.PHONY: demo test test-r lint bench
 
 demo: .venv/.installed
 	.venv/bin/residlens demo
@@ -11,6 +14,7 @@ demo: .venv/.installed
 ifneq ($(CONDA),)
 test: .conda/.installed
 	$(IN_CONDA) RESIDLENS_THREADS=2 python -m pytest -q -n 2 --dist loadfile
+	$(MAKE) test-r
 else
 test: .venv/.installed
 	.venv/bin/python -m pip install -q -e '.[test]'
@@ -19,10 +23,22 @@ test: .venv/.installed
 	@echo "To run them, install micromamba, mamba or conda, and run 'make test' again."
 endif
 
+# R CMD check runs the examples, the vignette and testthat. It gets a copy, since R would first copy .conda too.
+test-r: .conda/.installed
+	rm -rf export.Rcheck && mkdir -p export.Rcheck/residlens
+	tar -cf - --exclude __pycache__ $(R_SOURCES) | tar -xf - -C export.Rcheck/residlens
+	cd export.Rcheck && $(IN_CONDA) R CMD build residlens
+	echo 'options(repos = character())' > export.Rcheck/offline.R
+	cd export.Rcheck && $(IN_CONDA) R_PROFILE_USER="$$PWD/offline.R" _R_CHECK_TESTS_NLINES_=0 \
+		R CMD check --no-manual residlens_*.tar.gz
+	@printf 'R tests: '; grep '^\[ FAIL' export.Rcheck/residlens.Rcheck/tests/testthat.Rout | tail -n 1
+	@! grep '^Status: .*WARNING' export.Rcheck/residlens.Rcheck/00check.log
+
 lint: .conda/.installed
 	$(IN_CONDA) ruff check .
 	$(IN_CONDA) ruff format --check .
 	$(IN_CONDA) mypy
+	$(IN_CONDA) Rscript tests/lint.R
 	$(IN_CONDA) lint-imports --no-cache --no-logo
 
 # The peers go in a folder of their own: they are no dependencies of ours.

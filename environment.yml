@@ -18,6 +18,7 @@ dependencies:
   - r-xts
   - r-bit64
   - r-testthat
+  - r-withr
   - r-lintr
   - r-roxygen2
   - r-knitr

@@ -46,7 +46,8 @@ inks <- c(observed = "#0072B2", simulated = "#E69F00", corrected = "#009E73", me
 in_order <- function(labels) factor(labels, unique(labels))
 
 with_unit <- function(text, result) {
-  if (isTRUE(nzchar(result$roles$unit))) sprintf("%s (%s)", text, result$roles$unit) else text
+  unit <- result[["roles"]][["unit"]]
+  if (isTRUE(nzchar(unit))) sprintf("%s (%s)", text, unit) else text
 }
 
 # Rows against time, with a panel for each site.
@@ -141,7 +142,12 @@ gg_dotty <- function(parameters, scores, label) {
 
 gg_dotty_scores <- function(runs, measure = NULL) {
   measure <- engine(".measure", list(runs, measure))
-  gg_dotty(runs$parameters, runs$scores[[measure]], measure)
+  score <- runs$scores[[measure]]
+  # An efficiency has no floor, so the worst runs would squash the rest.
+  efficiency <- measure %in% c("nse", "nse_var", "nae", "kge")
+  zoomed <- efficiency && any(score < -1, na.rm = TRUE) && any(score > 0, na.rm = TRUE)
+  gg_dotty(runs$parameters, score, measure) +
+    if (zoomed) list(ggplot2::coord_cartesian(ylim = c(-1, 1)), ggplot2::labs(caption = "Runs below -1 are not shown."))
 }
 
 gg_dotty_weights <- function(ensemble) gg_dotty(ensemble$parameters, ensemble$weights, "Weight")

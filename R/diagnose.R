@@ -42,6 +42,7 @@ explain <- function(model, rows = NULL, ...) {
   if (inherits(model, c("residlens_runs", "residlens_behavioural"))) {
     return(engine(".explain", list(model), c(if (!is.null(rows)) list(likelihood = rows), list(...))))
   }
+  if (is.null(rows)) fail("Give the rows to explain, as a data frame.")
   engine("explain", list(model, rows), list(...))
 }
 

@@ -76,7 +76,9 @@ engine <- function(name, arguments = list(), options = list()) {
 
 # The engine names an optional library as pip would install it.
 extra_in_r <- function(message) {
-  extra <- regmatches(message, regexec("residlens\\[([a-z]+)\\]", message))[[1]][2]
-  needed <- if (!is.na(extra)) unlist(python_project()$`optional-dependencies`[[extra]])
-  if (length(needed)) paste0("\nIn R, run: reticulate::py_require(", deparse1(needed), ")")
+  asked <- regmatches(message, regexec("pip install '([^']+)'", message))[[1]][2]
+  if (!is.na(asked)) {
+    extra <- python_project()$`optional-dependencies`[[sub("^residlens\\[(.+)\\]$", "\\1", asked)]]
+    paste0("\nIn R, run: reticulate::py_require(", deparse1(if (is.null(extra)) asked else unlist(extra)), ")")
+  }
 }

@@ -5,7 +5,8 @@ handle <- function(x) attr(x, "engine", exact = TRUE)
 
 unpack_object <- function(node) {
   fields <- bridge()$unpack(node$fields)
-  held <- list2env(parent = emptyenv(), list(class = node$class, text = node$text, live = node$live, saved = node$saved))
+  kept <- list(class = node$class, text = node$text, live = node$live, saved = node$saved)
+  held <- list2env(kept, parent = emptyenv())
   if (node$role == "model") {
     return(process_model(held, fields))
   }
@@ -16,7 +17,10 @@ unpack_object <- function(node) {
 
 process_model <- function(held, fields) {
   held$fields <- fields
-  model <- function(parameters, table) engine(".__call__", list(model, parameters, table))
+  model <- function(parameters, table) {
+    if (length(parameters) && is.null(names(parameters))) fail("Give the parameters by name, as in c(b = 0.5).")
+    engine(".__call__", list(model, as.list(parameters), table))
+  }
   model <- structure(model, engine = held, class = c("residlens_model", "residlens_object", "function"))
   model
 }

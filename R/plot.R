@@ -16,7 +16,7 @@
 plot.residlens_result <- function(x, kind = NULL, ..., file = NULL, size = c(7.5, 4.5)) {
   if (!is.null(file)) {
     if (!is.numeric(size) || length(size) != 2 || !isTRUE(all(size > 0))) fail("size must be a width and a height.")
-    engine("r.calls.write_figure", list(x, kind, unname(size), path.expand(file)), list(...))
+    engine("r.calls.write_figure", list(x, kind, unname(size), as_path(file)), list(...))
     return(invisible(x))
   }
   margins <- graphics::par(mar = rep(0, 4))

@@ -10,8 +10,9 @@
 #'   * `log`: the columns to take logs of, or `TRUE` or `FALSE`. `above`: limits, as in `c(slope = 1e-5)`.
 #'   * `learner`: as in [diagnose()]. `model`: a gbm or caret model that is already trained, which needs `log`.
 #'   * `validation`: `"regions"`, `"cv"` or `"optimism"`, with `folds` and `repeats`.
-#'   * `trials`, `ranges`, `trend`: the tuning of the default learner.
+#'   * `trials`, `ranges`, `trend`: the tuning of the default learner, and of `learner = "gbm"`.
 #'   * `curves`, `constant`: recorded rating curves to score Manning's n on, and the n to compare it with.
+#'     `hydraulics`: the channels' shapes, as in [score_curves()].
 #'   * `method`, `preset`, `scheduler`, `seed`: as in [diagnose()].
 #'
 #'   The two others take `scheduler`, and `predict_file()` also the options of [read_table()].
@@ -34,7 +35,7 @@ predict_table <- function(fit, reaches, ...) engine(".predict_table", list(fit, 
 #' @param input,output CSV or Parquet files.
 #' @export
 predict_file <- function(fit, input, output, ...) {
-  engine(".predict_file", list(fit, path.expand(input), path.expand(output)), list(...))
+  engine(".predict_file", list(fit, as_path(input), as_path(output)), list(...))
 }
 
 #' Rating curves by Manning's equation

@@ -21,7 +21,8 @@ NULL
 #' @rdname results
 #' @export
 print.residlens_object <- function(x, ...) {
-  writeLines(handle(x)$text)
+  lines <- strsplit(gsub("\n  ", " ", handle(x)$text, fixed = TRUE), "\n", fixed = TRUE)[[1]]
+  writeLines(strwrap(lines, getOption("width"), exdent = 2))
   invisible(x)
 }
 
@@ -48,7 +49,10 @@ print.residlens_summary <- function(x, ...) {
 #' @rdname results
 #' @importFrom stats predict
 #' @export
-predict.residlens_object <- function(object, newdata, ...) engine(".predict", list(object, newdata), list(...))
+predict.residlens_object <- function(object, newdata, ...) {
+  if (missing(newdata)) fail("Give the rows to predict, as newdata.")
+  engine(".predict", list(object, newdata), list(...))
+}
 
 #' Write a report
 #'
@@ -58,7 +62,7 @@ predict.residlens_object <- function(object, newdata, ...) engine(".predict", li
 #' @examples
 #' report(compare(demo_mend(demo_case_study())), tempfile(fileext = ".html"))
 #' @export
-report <- function(x, path) invisible(engine(".report", list(x, path.expand(path))))
+report <- function(x, path) invisible(engine(".report", list(x, as_path(path))))
 
 #' Save a result for either language
 #'
@@ -71,8 +75,13 @@ report <- function(x, path) invisible(engine(".report", list(x, path.expand(path
 #' path <- save_result(compare(demo_mend(demo_case_study())), tempfile(fileext = ".rlens"))
 #' load_result(path)$verdict
 #' @export
-save_result <- function(x, path) invisible(engine(".save", list(x, path.expand(path))))
+save_result <- function(x, path) invisible(engine(".save", list(x, as_path(path))))
 
 #' @rdname save_result
 #' @export
-load_result <- function(path) engine("load", list(path))
+load_result <- function(path) engine("load", list(as_path(path)))
+
+as_path <- function(path) {
+  if (!is.character(path) || length(path) != 1 || is.na(path)) fail("Give the file's path as one string.")
+  path.expand(path)
+}

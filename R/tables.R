@@ -19,7 +19,7 @@
 #' gauge
 #' attr(gauge, "notes")
 #' @export
-read_table <- function(path, ...) engine("read_table", list(path), list(...))
+read_table <- function(path, ...) engine("read_table", list(as_path(path)), list(...))
 
 #' Join observations, a simulation and drivers
 #'

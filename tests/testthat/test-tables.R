@@ -45,6 +45,14 @@ test_that("results keep the row names and the dates of their table", {
   expect_identical(rownames(compare(run)$rows), rownames(run))
 })
 
+test_that("Latin-1 text crosses if it is marked, and is named if it is not", {
+  withr::local_locale(c(LC_CTYPE = "C.UTF-8"))
+  label <- rawToChar(as.raw(c(0x53, 0xe9)))
+  expect_error(in_python(data.frame(label), "x"), "fileEncoding", class = "residlens_error")
+  Encoding(label) <- "latin1"
+  expect_equal(in_python(data.frame(label), "ord(x['label'].item()[1])"), 0xe9)
+})
+
 test_that("a message counts rows as R does", {
   run <- planted()
   run$observed[7] <- "ice"

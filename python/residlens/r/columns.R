@@ -7,7 +7,14 @@ bare <- function(x) {
   x
 }
 
-texts <- function(x) as.list(enc2utf8(as.character(x)))
+texts <- function(x) {
+  x <- as.character(x)
+  if (!all(valid <- validEnc(x))) {
+    stop("The text ", encodeString(x[!valid][1], quote = "'"), " is not in the session's encoding. ",
+         "Read its file with read_table(), or give read.csv() a fileEncoding.")
+  }
+  as.list(enc2utf8(x))
+}
 
 pack_column <- function(x, name = "a vector") {
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)

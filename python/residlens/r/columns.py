@@ -36,11 +36,11 @@ def column_from_r(node: Node) -> Any:
 
 
 def _reals(values: np.ndarray) -> np.ndarray:
-    """R's NA is a signalling NaN, on which numpy's arithmetic warns."""
+    """R's NA is a signalling NaN, on which numpy's arithmetic warns. One product quietens it, in a copy."""
     if values.dtype.kind == "i":
         return np.where(values == _NA_INTEGER, np.nan, values)
-    missing = np.isnan(values)
-    return np.where(missing, np.nan, values) if missing.any() else values
+    with np.errstate(invalid="ignore"):
+        return values * 1.0
 
 
 def _labels(node: Node, values: np.ndarray) -> Any:
@@ -54,7 +54,7 @@ def _labels(node: Node, values: np.ndarray) -> Any:
 
 
 def _times(node: Node, values: np.ndarray) -> Any:
-    ticks = np.floor(values) if node["kind"] == "date" else values.copy()
+    ticks = np.floor(values, out=values) if node["kind"] == "date" else values
     ticks *= 86_400e6 if node["kind"] == "date" else 1e6
     np.rint(ticks, out=ticks)
     ticks[~(np.abs(ticks) < 2.0**63)] = _NA_INTEGER64
@@ -104,7 +104,11 @@ def column_to_r(column: pd.Series | pd.Index, *, date: bool = False) -> Node:
 def with_na(values: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
     """Doubles, with R's NA where they are missing."""
     missing = np.isnan(values) if missing is None else missing
-    return np.where(missing, _NA_REAL, values) if missing.any() else values.astype(float, copy=False)
+    if not missing.any():
+        return values.astype(float, copy=False)
+    marked = values.astype(float)
+    marked[missing] = _NA_REAL
+    return marked
 
 
 def _codes(codes: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from residlens.r.values import from_r, to_r
 from residlens.result import Result
 from residlens.storage import archive
 from residlens.storage.stored import Stored
+from residlens.table.contract import Roles
 
 # The classes that are made again from their fields, and their modules.
 _REMADE = {"PDM": "residlens.models.pdm", "StreamHeat": "residlens.models.heat.model", "Caret": "residlens.r.learner"}
@@ -66,7 +67,7 @@ def _fields(value: Any) -> dict[str, Any]:
         return value.get_params(deep=False)
     names = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
     found = {name: getattr(value, name) for name in names if name[0] != "_"}
-    if isinstance(value, Result):
+    if isinstance(value, Result | Roles):
         # A property that is itself a result, such as an ensemble's runs, would be copied whole.
         derived = {name: getattr(value, name) for name, one in vars(type(value)).items() if isinstance(one, property)}
         found |= {name: one for name, one in derived.items() if name[0] != "_" and not isinstance(one, Result)}

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
 from residlens.r.columns import Node, column_from_r, column_to_r
 
 _DATES = "dates_in_r"  # in a table's attrs: the columns that were R's dates
 _R_ROWS = "row"  # the name of an index that holds R's own row numbers
+_ROWS_WORTH_THREADS = 200_000
 _LISTED_ATTRS = ("notes", "time_from", "envelope")
 
 
@@ -59,12 +61,12 @@ def _frame_from_r(node: Node) -> pd.DataFrame:
     attrs, names, columns = from_r(node["attrs"]), node["names"], node["columns"]
     attrs |= {name: np.atleast_1d(attrs[name]).tolist() for name in _LISTED_ATTRS if name in attrs}
     unzoned = np.atleast_1d(attrs.pop("unzoned", []))
-    arrays = [
-        column_from_r(column).tz_localize(None)
-        if name in unzoned and column.get("zone") == "UTC"
-        else column_from_r(column)
-        for name, column in zip(names, columns, strict=True)
-    ]
+
+    def convert(_: None, place: int) -> Any:
+        array = column_from_r(columns[place])
+        return array.tz_localize(None) if names[place] in unzoned and columns[place].get("zone") == "UTC" else array
+
+    arrays = list(LOCAL.map(convert, None, range(len(names)), threads=node["rows"] > _ROWS_WORTH_THREADS))
     frame = pd.DataFrame(dict(enumerate(arrays)), index=pd.RangeIndex(node["rows"]), copy=False)
     frame.columns = pd.Index(names)
     if node["labels"] is not None:
@@ -147,10 +149,15 @@ def _frame_to_r(frame: pd.DataFrame) -> Node:
     clocks = {name for name, dtype in frame.dtypes.items() if isinstance(dtype, np.dtype) and dtype.kind == "M"}
     if unzoned := sorted(_texts(clocks - set(dates))):
         attrs["unzoned"] = unzoned
+
+    def convert(_: None, column: pd.Series) -> Node:
+        return column_to_r(column, date=column.name in clocks and column.name in dates)
+
+    columns = [column for _, column in frame.items()]
     return {
         "kind": "frame",
         "names": _texts(frame.columns),
-        "columns": [column_to_r(column, date=name in clocks and name in dates) for name, column in frame.items()],
+        "columns": list(LOCAL.map(convert, None, columns, threads=len(frame) > _ROWS_WORTH_THREADS)),
         "rows": len(frame),
         "labels": None if labels is None or not len(labels) else column_to_r(labels),
         "attrs": to_r({name: part for name, part in attrs.items() if part}),

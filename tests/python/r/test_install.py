@@ -9,6 +9,7 @@ FILES = ["DESCRIPTION", "NAMESPACE", "LICENSE", ".Rbuildignore", "configure", "p
 
 INSTALL_AND_DIAGNOSE = """
 given <- commandArgs(TRUE)
+options(repos = character())
 .libPaths(c("library", .libPaths()))
 remotes::install_git(given[1], git = "external", dependencies = FALSE, upgrade = "never", quiet = TRUE)
 d <- residlens::diagnose(residlens::read_table(given[2]), lags = 0, trials = 1)

@@ -180,7 +180,7 @@ except rl.ResidlensError as error: print(error)
 
 
 def test_what_is_no_model_is_named(r, trained, tmp_path):
-    with pytest.raises(rl.ResidlensError, match="data.frame is neither|no model"):
+    with pytest.raises(rl.ResidlensError, match="is neither data nor a model"):
         trained("whole")
     (tmp_path / "text.rds").write_text("text")
     with pytest.raises(rl.ResidlensError, match=r"text\.rds' is damaged"):
