@@ -130,7 +130,7 @@ def speed(names: tuple[str, ...] = RUNS) -> None:
         theirs, peer = timed(lambda: scikit_forest(earlier, later))  # noqa: B023
         ratios = ratio(later, found), ratio(later, peer)
         agreement = "RMSE ratio: ours {:.2f}, theirs {:.2f}".format(*ratios)
-        line(name, ours, "tuned forest", theirs, goal=2, agreement=agreement, agrees=ratios[0] < 1.02)
+        line(name, ours, "tuned forest", theirs, goal=2, agreement=agreement, agrees=ratios[0] < 1.02 * ratios[1])
 
 
 if __name__ == "__main__":

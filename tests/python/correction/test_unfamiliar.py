@@ -69,7 +69,8 @@ def test_a_new_depth_takes_after_its_neighbours(profile):
     rows = profile.query("site % 2 == 1 and time >= 100")
     found = result.predict(rows)
     assert found["new_site"].all()
-    assert not found["out_of_range"].any()
+    usual = profile.query("time < 100")["simulated"]
+    assert (found["out_of_range"] != rows["simulated"].between(usual.min(), usual.max())).all()
     np.testing.assert_allclose(
         (rows["simulated"] - found["corrected"]).groupby(rows["site"]).mean(), np.arange(1, 12, 2) / 4, atol=0.1
     )

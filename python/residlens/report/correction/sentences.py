@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _WORSE = 1.02
 _LOW_COVERAGE = 0.8
 _LAST_SHARE, _FEWEST_LAST, _LOST = 0.1, 5, 0.4
+_OVERRIDE = " If you know that the error will last, give shrink=False (--no-shrink)."
 _REASONS = {
     "slope": "held-out periods do not bear out the whole of it",
     "evidence": "what was learned could be chance",
@@ -70,7 +71,8 @@ def _final(result: "Correction") -> str:
     if not result.strength:
         factors = result.shrinkage.loc["final"]
         reason = _REASONS["evidence"] if not factors["slope"] * factors["evidence"] else reason
-        return f"The final corrector, fitted to every row, leaves the simulation as it is: {reason}."
+        remedy = _OVERRIDE if reason == _REASONS["length"] else ""
+        return f"The final corrector, fitted to every row, leaves the simulation as it is: {reason}.{remedy}"
     weights = result.weights[result.weights > 0]
     blend = series(f"{name} ({percent(weight)})" for name, weight in weights.items())
     uses = f"blends {blend}" if len(weights) > 1 else f"uses {weights.index[0]}"
