@@ -22,8 +22,9 @@ predict_file(fit, input, output, ...)
 \item \code{log}: the columns to take logs of, or \code{TRUE} or \code{FALSE}. \code{above}: limits, as in \code{c(slope = 1e-5)}.
 \item \code{learner}: as in \code{\link[=diagnose]{diagnose()}}. \code{model}: a gbm or caret model that is already trained, which needs \code{log}.
 \item \code{validation}: \code{"regions"}, \code{"cv"} or \code{"optimism"}, with \code{folds} and \code{repeats}.
-\item \code{trials}, \code{ranges}, \code{trend}: the tuning of the default learner.
+\item \code{trials}, \code{ranges}, \code{trend}: the tuning of the default learner, and of \code{learner = "gbm"}.
 \item \code{curves}, \code{constant}: recorded rating curves to score Manning's n on, and the n to compare it with.
+\code{hydraulics}: the channels' shapes, as in \code{\link[=score_curves]{score_curves()}}.
 \item \code{method}, \code{preset}, \code{scheduler}, \code{seed}: as in \code{\link[=diagnose]{diagnose()}}.
 }
 

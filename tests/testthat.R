@@ -1,7 +1,8 @@
 library(testthat)
 library(residlens)
 
-results <- as.data.frame(test_check("residlens"))
-if (nzchar(Sys.getenv("RESIDLENS_NO_SKIPS")) && any(results$skipped)) {
-  stop("RESIDLENS_NO_SKIPS is set, but these tests were skipped: ", toString(results$test[results$skipped]))
+reporter <- CheckReporter$new()
+test_check("residlens", reporter = reporter)
+if (nzchar(Sys.getenv("RESIDLENS_NO_SKIPS")) && reporter$skips$size() > 0) {
+  stop("RESIDLENS_NO_SKIPS is set, but some tests were skipped.")
 }

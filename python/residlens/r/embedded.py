@@ -15,7 +15,7 @@ from rpy2.situation import get_rlib_path
 
 from residlens.r.session import SCRIPTS
 
-_SCALARS = {str: ri.StrSexpVector, bool: ri.BoolSexpVector, int: ri.FloatSexpVector, float: ri.FloatSexpVector}
+_SCALARS: Any = {str: ri.StrSexpVector, bool: ri.BoolSexpVector, int: ri.FloatSexpVector, float: ri.FloatSexpVector}
 
 
 @cache
