@@ -3,8 +3,27 @@
 Every public name is imported on first use, so that ``import residlens`` loads no numerical library.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from residlens.errors import ResidlensError
 from residlens.lazy import export_lazily
+
+if TYPE_CHECKING:  # For editors and type checkers, which cannot follow imports on first use.
+    from residlens import demo, metrics, trees
+    from residlens.clusters import cluster
+    from residlens.compare import compare
+    from residlens.correct import correct
+    from residlens.diagnose import diagnose
+    from residlens.explain import explain
+    from residlens.regionalise import regionalise
+    from residlens.storage.archive import load
+    from residlens.table.join import join
+    from residlens.table.read import read_table
+
+    glue: Any
+    learners: Any
+    models: Any
+    r: Any
 
 __version__ = "0.1.0"
 
