@@ -9,6 +9,7 @@ from residlens.errors import ResidlensError, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness, then Tol's muted one.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
@@ -89,16 +90,30 @@ def _check_options(plot: Plot, options: dict[str, Any]) -> None:
 
 def draw(plot: Plot, result: Any, ax: "Axes | None" = None, *, window: bool = True, **options: Any) -> "Axes":
     """Paint on ``ax``, or on a new figure. With ``window=False`` pyplot never learns of that figure."""
-    import matplotlib as mpl
     from matplotlib.figure import Figure
 
     _check_options(plot, options)
-    with mpl.rc_context(_STYLE):
-        if ax is None:
-            if window:
-                import matplotlib.pyplot as plt
+    if ax is not None:
+        return _paint(plot, result, ax, options)
+    if not window:
+        return _paint(plot, result, Figure(figsize=plot.size, layout="constrained"), options)
+    import matplotlib.pyplot as plt
 
-            ax = (plt.figure if window else Figure)(figsize=plot.size, layout="constrained").add_subplot()
+    # The first figure starts the backend. Within our style, a notebook's settings for showing figures would be undone.
+    figure = plt.figure(figsize=plot.size, layout="constrained")
+    try:
+        return _paint(plot, result, figure, options)
+    except ResidlensError:
+        plt.close(figure)
+        raise
+
+
+def _paint(plot: Plot, result: Any, place: "Axes | Figure", options: dict[str, Any]) -> "Axes":
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    with mpl.rc_context(_STYLE):
+        ax = place.add_subplot() if isinstance(place, Figure) else place
         before = len(ax.figure.axes)
         plot.paint(result, ax, **options)
     return ax if ax.get_visible() else ax.figure.axes[before]
