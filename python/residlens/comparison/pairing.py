@@ -7,6 +7,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError
 from residlens.table.contract import Run, find_column, prepare
+from residlens.table.units import check_alike
 from residlens.table.values import measurements
 
 _NOTABLE_SHARE = 0.1
@@ -18,6 +19,9 @@ def pair(table: pd.DataFrame, before: str, after: str, **roles: str | None) -> t
     first = prepare(table, simulated=before, drivers=[], **roles)  # type: ignore[arg-type]
     if after in (first.roles.time, first.roles.site, first.roles.observed):
         raise ResidlensError(f"Column {after!r} has two roles. Give after= the column of the second simulation.")
+    units = first.roles.units
+    like = str(first.roles.observed) if units.get(str(first.roles.observed)) else before
+    check_alike((f"Column {after!r}", units.get(after)), (repr(like), units.get(like)), first.notes)
     revised = measurements(table[after], after, first.notes)[first.order]
     lacking = {"no observation": np.isnan(first.observed)}
     lacking |= {f"no value in {before!r}": np.isnan(first.simulated)} | {f"no value in {after!r}": np.isnan(revised)}

@@ -14,6 +14,7 @@ from residlens.table.columns import MOST_ROWS, as_frame, find_column, matching, 
 from residlens.table.drivers import counts_rows, driver_candidates, driver_values, leaks, unusable
 from residlens.table.order import arrange
 from residlens.table.times import ticks, usual_step
+from residlens.table.units import check_alike
 from residlens.table.values import categories, measurements
 from residlens.table.zones import named_zone, zone_name
 
@@ -105,6 +106,8 @@ def prepare(
     taken = [name for name in (time, site, observed, simulated) if name is not None]
     if len(set(taken)) < len(taken):
         raise ResidlensError(f"Column {max(taken, key=taken.count)!r} has two roles. Give each role its own column.")
+    units = dict(table.attrs.get("units", {}))
+    check_alike((f"Column {simulated!r}", units.get(simulated)), (repr(observed), units.get(observed)), notes)
     order, times, sites, left_out = arrange(table, time, site, notes)
     obs, sim = _quantity(table, observed, notes), _quantity(table, simulated, notes)
     for role, name, values in (("observed", observed, obs), ("simulated", simulated, sim)):
@@ -126,7 +129,7 @@ def prepare(
             kept[name] = values[order]
 
     levels = {name: list(v.categories) for name, v in kept.items() if isinstance(v, pd.Categorical)}
-    step, units = usual_step(ticks(times), sites.codes), dict(table.attrs.get("units", {}))
+    step = usual_step(ticks(times), sites.codes)
     dated = isinstance(times, pd.DatetimeIndex)
     zone = zone_name(times.tz) if dated else None
     roles = Roles(time, site, observed, simulated, list(kept), levels, dated, step, units, zone)
@@ -144,6 +147,9 @@ def conform(table: Any, roles: Roles) -> Run:
     if absent := [name for name in required if not matching(table.columns, name)]:
         raise ResidlensError(f"The table lacks {listing(absent)}, used in training.{nearest(absent[0], table.columns)}")
     column = {name: find_column(table, name, "drivers") for name in required}
+    for name, found in column.items():
+        unit = table.attrs.get("units", {}).get(found)
+        check_alike((f"Column {found!r}", unit), ("the one in training", roles.units.get(name)), notes)
     time = time_column(table, roles.time if matching(table.columns, roles.time or "") else None)
     order, times, sites, left_out = arrange(table, time, column.get(roles.site or ""), notes)
     if isinstance(times, pd.DatetimeIndex) != roles.dated:

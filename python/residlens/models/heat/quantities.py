@@ -1,12 +1,12 @@
 """The model's inputs: their names, units, plausible limits and defaults."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
 from residlens.errors import ResidlensError
+from residlens.table import units
 
 
 class Quantity(NamedTuple):
@@ -47,7 +47,7 @@ QUANTITIES = {
     "initial_temp": Quantity(*_WATER),
 }
 
-# Units that loggers and agencies use for a quantity, whose values can pass its limits. They are spelled as by `_plain`.
+# Units that loggers and agencies use for a quantity, whose values can pass its limits. They are spelled as by `plain`.
 _OTHER_UNITS = {
     "°C": r"(°|deg(rees?)?)?(f|fahrenheit|k|kelvin)",
     "W/m²": r"(mj|kj|j/|kw|wh|ly|langley|[uμ]mol|[uμ]e).*",
@@ -61,17 +61,13 @@ _AMOUNT = "mm"  # of precipitation in a step, which is a rate only if the step i
 
 def check_unit(unit: str, name: str, column: str, hourly: bool = False) -> None:
     """Stop at a column whose file gave it another unit than the model's."""
-    wanted, plain = QUANTITIES[name].unit, _plain(unit)
+    wanted, plain = QUANTITIES[name].unit, units.plain(unit)
     others = _OTHER_UNITS.get(re.split("[ ,]", wanted)[0], "")
     if plain and (re.fullmatch(others, plain) or (name == "precipitation" and plain == _AMOUNT and not hourly)):
         raise ResidlensError(
             f"Column {column!r} is in {unit}, but stream_heat takes {name} in {wanted}. Convert it, under a new name "
             "or with its unit changed in the table's attrs['units']."
         )
-
-
-def _plain(unit: str) -> str:
-    return re.sub(r"[\s^._·]", "", unicodedata.normalize("NFKC", unit).lower())
 
 
 def check(values: np.ndarray, name: str, place: str, labels: object = None) -> np.ndarray:
