@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from residlens.cli.glue_options import number_or_text, pairs
+from residlens.cli.inputs import options_for_numbers
 from residlens.errors import ResidlensError, listing, one_of
 
 if TYPE_CHECKING:
@@ -55,7 +56,8 @@ def _configured(model: Any, settings: list[str]) -> Any:
 
     given = pairs("--set", settings)
     values = {name: number_or_text(text) for name, text in given.items()}
-    values |= {name: read_table(given[name], time=False) for name in _HEAT_TABLES if name in given}
+    files = {name: Path(given[name]) for name in _HEAT_TABLES if name in given}
+    values |= {name: read_table(file, time=False, **options_for_numbers(file)) for name, file in files.items()}
     return model.configure(**values | {"ranges": {k: ends for k, ends in model.ranges.items() if k not in given}})
 
 

@@ -55,7 +55,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         given = {parameter.name: arguments.pop(parameter.name) for parameter in added}
-        token = _given.set(given | {"simulated": arguments.get("simulated")})
+        token = _given.set(given | {"simulated": arguments.get("simulated"), "files": _files_among(arguments)})
         try:
             command(**arguments)
         finally:
@@ -66,10 +66,17 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _options_for(file: Path, files: list[Path]) -> dict[str, Any]:
+def _files_among(arguments: dict[str, Any]) -> list[Path]:
+    """Each path that a verb was given: on its own, in a list, or as in ``--set reach=FILE``."""
+    values = [one for value in arguments.values() for one in (value if isinstance(value, list) else [value])]
+    named = [Path(one.partition("=")[2]) for one in values if isinstance(one, str) and "=" in one]
+    return [one for one in values if isinstance(one, Path)] + named
+
+
+def _options_for(file: Path) -> dict[str, Any]:
     """The reading options for one file. A value that names the file outranks one that names none."""
     options = {}
-    every = {name for other in files for name in (str(other), other.name)}
+    every = {name for other in (file, *_given.get({}).get("files", ())) for name in (str(other), other.name)}
     for name in _READING:
         shared, own = [], []
         for text in _given.get({}).get(name) or ():
@@ -93,8 +100,7 @@ def read_files(
 
     several, given = len(files) > 1, _given.get({})
     tables = [
-        read_with(file, read_options(time=time, site=site, lenient=several, **_options_for(file, files)))
-        for file in files
+        read_with(file, read_options(time=time, site=site, lenient=several, **_options_for(file))) for file in files
     ]
     if not several:
         return tables[0]
@@ -103,8 +109,13 @@ def read_files(
     return join(tables, **roles, how=given.get("how"), window=window, period=period)  # type: ignore[arg-type]
 
 
+def options_for_numbers(file: Path) -> dict[str, Any]:
+    """The reading options for a file of numbers beside the main table, such as parameter sets or a reach."""
+    return {name: value for name, value in _options_for(file).items() if name != "text"}
+
+
 def read_in_chunks(file: Path, **options: Any) -> Iterator["pd.DataFrame"]:
     """``read_chunks`` with the command line's reading options."""
     from residlens.table.read import read_chunks
 
-    return read_chunks(file, **(_options_for(file, [file]) | options))
+    return read_chunks(file, **(_options_for(file) | options))

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,21 @@ from residlens.table.values import measurements
 _UNNAMED = re.compile(r"column_\d+|Unnamed: \d+")
 
 
+@dataclass(frozen=True)
+class RunFile:
+    """A path with its options for ``read_table``, for a file whose layout is worked out as it is read."""
+
+    path: Path
+    reading: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
 def frame_of(given: Any, what: str, **reading: Any) -> pd.DataFrame:
     """A data frame whose names are text. ``reading`` is for ``read_table``."""
+    if isinstance(given, RunFile):
+        return _read(given.path, {"time": False} | reading | given.reading)
     if isinstance(given, str | os.PathLike):
         return _read(given, {"time": False} | reading)
     frame = pd.DataFrame(given) if isinstance(given, pd.Series | Mapping) else given
@@ -35,7 +50,7 @@ def _read(file: Any, reading: dict[str, Any]) -> pd.DataFrame:
     frame = read_table(file, **reading)
     first = frame.iloc[0].dropna().tolist() if all(map(_UNNAMED.fullmatch, frame.columns)) else []
     # pandas heads unnamed columns 0, 1, 2..., which look like data.
-    headed: dict[str, Any] = reading | {"header": 1}
+    headed: dict[str, Any] = {"header": 1} | reading
     return read_table(file, **headed) if first[1:] and first == list(range(len(first))) else frame
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from residlens.cli import glue_options as parse
 from residlens.cli import options
 from residlens.cli.glue_models import HFLUX, hflux_model, model_named, refuse_set_twice
-from residlens.cli.inputs import read_files
+from residlens.cli.inputs import options_for_numbers, read_files
 from residlens.cli.outputs import check_folder, write_folder
 from residlens.errors import ResidlensError, fraction
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from residlens.glue.ensemble import Behavioural
+    from residlens.glue.frames import RunFile
     from residlens.glue.runs import Runs
     from residlens.result import Result
 
@@ -113,8 +114,10 @@ def command(
     elif scores or simulations or variables:
         if parameters is None:
             raise ResidlensError("Give --parameters too: the sets that the other program ran.")
-        given: dict[str, Any] = {"table": table, "variables": variables, "directions": directions, "log": logged}
-        made = from_tables(parameters, scores, simulations, **given, **scoring)
+        given: dict[str, Any] = {"table": table, "directions": directions, "log": logged}
+        made = from_tables(
+            _file(parameters), _file(scores), _file(simulations), variables=_file(variables), **given, **scoring
+        )
     elif table is not None:
         if directions or likelihoods:
             raise ResidlensError("--direction and --likelihoods are for another program's scores. Leave them out.")
@@ -123,7 +126,7 @@ def command(
             "ranges": parse.ranges(ranges),
             "log": logged,
             "sampler": sampler,
-            "parameters": parameters,
+            "parameters": _file(parameters),
         }
         work: dict[str, Any] = {"checkpoint": checkpoint, "scheduler": scheduler, "seed": seed}
         made = run(chosen, table, **sets, **scoring, **work)
@@ -139,6 +142,12 @@ def command(
         raise ResidlensError(f"{error} The runs are kept: try again with `residlens glue {kept}`.") from None
     write_folder(output, ensemble, _tables(ensemble))
     _go_further(ensemble, output, diagnose, explain, seed, scheduler)
+
+
+def _file(path: Path | None) -> "RunFile | None":
+    from residlens.glue.frames import RunFile
+
+    return None if path is None else RunFile(path, options_for_numbers(path))
 
 
 def _saved(path: Path) -> "Runs":
