@@ -45,7 +45,7 @@ class Delimited:
         name = next((name for name, mark in SEPARATORS.items() if mark == self.separator), self.separator)
         self.notes = [*self.layout.notes]
         if name != "comma" or self.encoding != "utf_8":
-            self.notes.insert(0, f"It is {name}-separated text, in {self.encoding.replace('_', '-')}.")
+            self.notes.insert(0, f"The file is {name}-separated text, in {self.encoding.replace('_', '-')}.")
 
     @contextmanager
     def _opened(self) -> Iterator[io.TextIOWrapper]:
@@ -162,13 +162,15 @@ def _head(path: Path) -> bytes:
 
 def _encoding(head: bytes) -> str:
     # A table has too few letters to tell one legacy code page from another, so only the commonest is on offer.
-    found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10).best()
-    if found is None:
+    found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10)
+    if (best := found.best()) is None:
         raise ResidlensError(
             "It is not text in UTF-8, UTF-16 or Windows-1252, nor a spreadsheet, Parquet or NetCDF file. "
             f"If it is text, give {how_to_give('encoding')}."
         )
-    return found.encoding
+    # Windows-1252 text is almost never valid UTF-8, but the ranking, made for prose, can put it first.
+    is_utf8 = any("utf_8" in match.could_be_from_charset for match in found)
+    return "utf_8" if best.encoding == "cp1252" and is_utf8 else best.encoding
 
 
 def _scrubbed(text: str) -> str:
