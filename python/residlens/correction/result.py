@@ -26,6 +26,7 @@ from residlens.table.columns import as_frame, matching
 from residlens.table.contract import Roles, conform
 
 RESAMPLES = 20
+_FEWEST_RESAMPLES, _REFITTED_ROWS = 5, 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,11 @@ class Correction(Result):
         columns = self.corrector.bounds(run.simulated, found, beyond, level) | flags
         frame = run.labelled(pd.DataFrame(columns).astype(float))
         return frame.fillna({name: float(name == "missing_input") for name in flags}).astype(dict.fromkeys(flags, bool))
+
+    @property
+    def report_resamples(self) -> int:
+        """How many resamples the report shows. On a long record, 20 would take longer than the fit itself."""
+        return min(max(_REFITTED_ROWS // len(self.lessons.rows), _FEWEST_RESAMPLES), RESAMPLES)
 
     def bootstrap(self, resamples: int = RESAMPLES, *, scheduler: Any = None) -> pd.DataFrame:
         """Each learner's RMSE on the later period, when refitted to block resamples of the earlier one."""

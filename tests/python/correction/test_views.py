@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -56,3 +57,23 @@ def test_predict_names_what_is_wrong_and_writes_nothing(cli, fitted, table, tmp_
         assert status == 1
         assert message in err
     assert not (tmp_path / "p.csv").exists()
+
+
+def test_each_panel_of_the_series_names_its_site(fitted_network):
+    panels = [ax for ax in fitted_network.plot("series").figure.axes if ax.get_visible()]
+    assert [ax.get_title("right") for ax in panels] == ["site a", "site c", "site d"]
+    assert [ax.get_ylabel() for ax in panels] == ["", "observed", ""]
+    assert fitted_network.plot("series", site="c").get_title("right") == "site c"
+
+
+def test_a_site_with_one_row_does_not_push_a_well_observed_one_off_the_plot(fitted_network, monkeypatch):
+    monkeypatch.setattr("residlens.report.correction.plots._MOST_SITES", 2)
+    scores = fitted_network.site_scores
+    scores = scores.assign(rows=scores["rows"].where(scores["site"] != "d", 1))  # d has the largest RMSE
+    shown = replace(fitted_network, site_scores=scores).plot("sites").get_xticklabels()
+    assert [text.get_text() for text in shown] == ["a", "c"]
+
+
+@pytest.mark.parametrize(("rows", "resamples"), [(600, 20), (3_000, 20), (10_000, 6), (100_000, 5)])
+def test_the_report_of_a_long_record_makes_fewer_refits(fitted, rows, resamples):
+    assert replace(fitted, lessons=replace(fitted.lessons, rows=np.arange(rows))).report_resamples == resamples

@@ -65,7 +65,7 @@ def command(
         seed=seed,
         scheduler=scheduler,
     )
-    result.bootstrap(scheduler=scheduler)
+    result.bootstrap(result.report_resamples, scheduler=scheduler)
     write_folder(
         output, result, {"rows.csv": predicted_rows(result, table, level=level), "held_out.csv": result.held_out}
     )

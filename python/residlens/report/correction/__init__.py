@@ -24,8 +24,8 @@ _INTERVALS = (
     "The intervals are conformal: their width comes from the errors in held-out periods, scaled by how large an error "
     "is expected in each row. They hold on average, if the future is like the record, and not in every season."
 )
-_BY_SITE = "RMSE, and the mean and largest absolute error, at each site. The field site_scores also has each learner."
-_REFITS = "Each learner was refitted to block resamples of the earlier period. A narrow histogram is a robust learner."
+_BY_SITE = "RMSE, mean absolute error (MAE) and largest error at each site. The field site_scores has each learner."
+_REFITS = "Each learner, refitted to {} block resamples of the earlier period. A narrow histogram is a robust learner."
 _SHRINKAGE = (
     "Strength is the share of the learned correction that is applied. It is the product of how much of it held-out "
     "periods bore out (slope), how sure that is (evidence), and whether the record is long enough (length)."
@@ -47,7 +47,7 @@ def page(result: "Correction") -> Page:
     ]
     sections = [Section("On a later period", later)]
     if several:
-        blocks: list[str | Figure | Table] = [figure("sites", "RMSE by site, for up to 40 with the largest errors.")]
+        blocks: list[str | Figure | Table] = [figure("sites", "RMSE by site, for up to 40 that held the most error.")]
         if result.places is not None:
             blocks += [
                 figure("map", "The mean absolute error."),
@@ -56,8 +56,8 @@ def page(result: "Correction") -> Page:
         sections.append(Section("By site", [*blocks, _table(_by_site(result), _BY_SITE)]))
     held = [_INTERVALS, figure("coverage", "Coverage in the later period."), _table(result.coverage)]
     sections.append(Section("Intervals", held))  # type: ignore[arg-type]
-    if not result.bootstrap().empty:
-        sections.append(Section("Robustness", [figure("bootstrap", _REFITS)]))
+    if not result.bootstrap(resamples := result.report_resamples).empty:
+        sections.append(Section("Robustness", [figure("bootstrap", _REFITS.format(resamples), resamples=resamples)]))
     final = [_table(result.weights.to_frame()), _table(result.shrinkage, _SHRINKAGE)]
     sections.append(Section("The final corrector", final))
     subtitle = f"Learned from {count(len(result.lessons.rows), 'row')}; tried on the {later_period(result)}"
@@ -72,7 +72,7 @@ def _by_site(result: "Correction") -> pd.DataFrame:
     scores = result.site_scores.set_index("site")
     before, plain, after = (scores[scores["method"] == name] for name in ("uncorrected", "bias removal", "corrected"))
     columns = {"rows": after["rows"], "RMSE before": before["rmse"], "with bias removal": plain["rmse"]}
-    columns |= {"RMSE after": after["rmse"], "mean before": before["mae"], "mean after": after["mae"]}
+    columns |= {"RMSE after": after["rmse"], "MAE before": before["mae"], "MAE after": after["mae"]}
     columns |= {"largest before": before["max_error"], "largest after": after["max_error"]}
     return pd.DataFrame(columns | {"coverage": after["coverage"]})
 

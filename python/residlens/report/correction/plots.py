@@ -42,8 +42,10 @@ def series(result: "Correction", ax: "Axes", site: Any = None) -> None:
             ("observed", style.OBSERVED),
         ):
             line(panel, own["time"], own[column], color=colour, label=column, linewidth=0.9)
-        panel.set_ylabel(label(name, most=12) if len(sites) > 1 else label(result.roles.observed, result.roles.unit))
+        if result.roles.site is not None:
+            panel.set_title(f"{label(result.roles.site, most=16)} {label(name, most=20)}", loc="right", size=9, pad=2)
         time_axis(panel, own["time"])
+    axes[len(axes) // 2].set_ylabel(label(result.roles.observed, result.roles.unit), y=0.5 if len(axes) % 2 else 1.1)
     legend_above(axes[0])
 
 
@@ -77,9 +79,10 @@ def _by_site(result: "Correction", score: str) -> pd.DataFrame:
 
 
 def sites(result: "Correction", ax: "Axes") -> None:
-    """RMSE before and after, at the sites with the largest errors."""
+    """RMSE before and after, at the sites that held the most squared error."""
     rmse = _by_site(result, "rmse")
-    rmse = rmse[rmse.index.isin(rmse["uncorrected"].nlargest(_MOST_SITES).index)]
+    held = _by_site(result, "rows")["uncorrected"] * rmse["uncorrected"] ** 2
+    rmse = rmse[rmse.index.isin(held.nlargest(_MOST_SITES).index)]
     places = np.arange(len(rmse))
     ax.vlines(places, rmse["uncorrected"], rmse["corrected"], color=style.GREY, linewidth=0.8)
     for name, marker in (("uncorrected", "o"), ("bias removal", "_"), ("corrected", "D")):
