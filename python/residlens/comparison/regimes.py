@@ -9,7 +9,7 @@ import pandas as pd
 from residlens.errors import ResidlensError
 from residlens.table.contract import Run
 from residlens.table.times import ticks
-from residlens.table.values import categories
+from residlens.table.values import categories, label_text
 
 
 def match_regimes(diagnosis: Any, run: Run, notes: list[str]) -> tuple[np.ndarray, pd.Series]:
@@ -38,12 +38,31 @@ def match_regimes(diagnosis: Any, run: Run, notes: list[str]) -> tuple[np.ndarra
         raise ResidlensError("The diagnosis covers several sites, but the table names none. Give site=.")
     known = pd.Series(rows["regime"].to_numpy(dtype=float), pd.MultiIndex.from_arrays(theirs))
     regime = known[~known.index.duplicated()].reindex(pd.MultiIndex.from_arrays(ours)).to_numpy()
-    unmatched = int(np.isnan(regime[run.paired]).sum())
+    unmatched, hint = int(np.isnan(regime[run.paired]).sum()), _unshared_sites(rows, run)
     if unmatched == len(run.paired):
-        raise ResidlensError("No row has a site and time that the diagnosis covers. Give the diagnosis of this run.")
+        raise ResidlensError(
+            f"No row has a site and time that the diagnosis covers.{hint or ' Give the diagnosis of this run.'}"
+        )
     if unmatched:
-        notes.append(f"{unmatched:,} rows are in no regime, because the diagnosis does not cover their site and time.")
+        notes.append(
+            f"{unmatched:,} of {len(run.paired):,} rows are in no regime, because the diagnosis does not cover their "
+            f"site and time.{hint}"
+        )
     return regime, diagnosis.regimes["when"]
+
+
+def _unshared_sites(rows: pd.DataFrame, run: Run) -> str:
+    """A sentence, with a leading space, if each side has sites that the other lacks, as when one rounds its labels."""
+    if "site" not in rows or run.roles.site is None:
+        return ""
+    ours, theirs = run.sites.categories, pd.Index([label_text(site) for site in rows["site"].unique()])
+    only_ours, only_theirs = ours.difference(theirs, sort=False), theirs.difference(ours, sort=False)
+    if only_ours.empty or only_theirs.empty:
+        return ""
+    return (
+        f" It has no site {only_ours[0]!r}, and the table has no {only_theirs[0]!r}. "
+        "If the sites are the same, give them the same labels."
+    )
 
 
 def _kind(times: pd.Index) -> str:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -100,8 +101,14 @@ def test_regimes_are_matched_by_site_and_time(table):
     result = rl.compare(shuffled, diagnosis=diagnosis)
     assert list(result.regimes["rows"]) == [1520, 400]
     assert list(result.regimes["verdict"]) == ["worse", "better"]
-    assert "960 rows are in no regime" in result.notes[-1]
+    assert result.notes[-1].startswith("960 of 2,880 rows are in no regime")
+    assert "labels" not in result.notes[-1]
     pd.testing.assert_frame_equal(result.regimes, rl.compare(table, diagnosis=diagnosis).regimes)
+
+
+def test_sites_that_are_labelled_otherwise_in_the_diagnosis_are_named(table):
+    moved = table.assign(site=table["site"].replace(1, 1.04))
+    assert "has no site '1.04', and the table has no '1'" in rl.compare(moved, diagnosis=regimes_of(table)).notes[-1]
 
 
 def test_the_diagnosis_of_another_record_is_refused(table):
@@ -186,3 +193,13 @@ def test_the_error_in_rows_that_the_other_simulation_lacks_is_stated():
     result = rl.compare(table_of(before, np.where(before > 1, np.nan, 0.9)))
     assert "where 'revised' has no value. Those hold 50% of the squared error of 'simulated'" in result.notes[0]
     assert not rl.compare(table_of(before, np.where(np.arange(100) == 50, np.nan, 0.9))).notes
+
+
+def test_many_regimes_are_tallied_in_one_finding():
+    noise = np.random.default_rng(0).normal(size=500)
+    result = rl.compare(pd.DataFrame({"time": range(500), "observed": noise, "simulated": 2, "revised": 0}))
+    regimes = pd.concat([result.overall] * 7).set_axis(range(1, 8)).assign(when="", verdict=["better"] * 6 + ["worse"])
+    assert replace(result, regimes=regimes).findings()[1:] == [
+        "Of 7 regimes: 6 better (1, 2, 3, 4, 5 and 6); 1 worse (7)."
+    ]
+    assert len(replace(result, regimes=regimes[:6]).findings()) == 7

@@ -20,9 +20,10 @@ _METHOD = (
     "so that a long table gives no more false verdicts than a short one. Unclear means that this record cannot tell "
     "the change from chance; it does not mean that nothing changed."
 )
-_REGIMES = (
-    "Regimes were found from the errors of one simulation, which slightly favours any other within the worst of them. "
-    "So does calibrating on these rows. A later period is the stronger test."
+_REGIMES = "Regimes were found from one simulation's errors, which slightly favours any other in the worst of them."
+_CALIBRATED = (
+    "If the change was calibrated on any of these rows, they favour it, and the intervals do not allow for that. "
+    "Judge it by a period that took no part in the calibration."
 )
 
 
@@ -30,6 +31,7 @@ def page(result: "Comparison") -> Page:
     """The report."""
     changes: list[str | Figure | Table] = [
         Figure(result, PLOTS["change"], f"The change in RMSE, with {100 * result.level:g}% intervals."),
+        _CALIBRATED,
         _METHOD,
         *(Table(_readable(frame)) for frame in groups(result).values()),
         *([_REGIMES] if len(result.regimes) else []),

@@ -10,6 +10,7 @@ from residlens.report.words import count, number, series
 if TYPE_CHECKING:
     from residlens.comparison.result import Comparison
 
+_MOST_REGIMES = 6  # that each get a sentence
 _OVERALL = {
     "better": "The change helped",
     "worse": "The change did harm",
@@ -39,9 +40,8 @@ def findings(result: "Comparison") -> list[str]:
         found = [f"{_OVERALL[result.verdict]}: {_change(result, result.overall.iloc[0])}."]
         for name, row in result.periods.iterrows():
             found.append(_group(result, f"Period {name!r}", row))
-        for name, row in result.regimes.iterrows():
-            found.append(_group(result, f"Regime {name} ({row['when']})" if row["when"] else f"Regime {name}", row))
-        found += [_sites(result.sites)] if len(result.sites) > 1 else []
+        found += _regimes(result)
+        found += [_tally(result.sites, "site")] if len(result.sites) > 1 else []
     if result.left_out:
         reasons = series(f"{rows:,} with {reason}" for reason, rows in result.left_out.items())
         found.append(f"Rows left out of both scores: {reasons}.")
@@ -63,10 +63,19 @@ def _group(result: "Comparison", name: str, row: Any) -> str:
     return f"{name}: {_WORDS[row.verdict]}." + ("" if row.verdict == "unchanged" else f" {_change(result, row)}.")
 
 
-def _sites(sites: pd.DataFrame) -> str:
+def _regimes(result: "Comparison") -> list[str]:
+    if len(result.regimes) > _MOST_REGIMES:
+        return [_tally(result.regimes, "regime")]
+    return [
+        _group(result, f"Regime {name} ({row['when']})" if row["when"] else f"Regime {name}", row)
+        for name, row in result.regimes.iterrows()
+    ]
+
+
+def _tally(changes: pd.DataFrame, noun: str) -> str:
     parts = [
         f"{len(names):,} {words} ({series(names, 6)})"
         for verdict, words in _WORDS.items()
-        if len(names := sites.index[sites["verdict"] == verdict])
+        if len(names := changes.index[changes["verdict"] == verdict])
     ]
-    return f"Of {count(len(sites), 'site')}: {'; '.join(parts)}."
+    return f"Of {count(len(changes), noun)}: {'; '.join(parts)}."
