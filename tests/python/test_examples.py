@@ -55,4 +55,4 @@ def test_a_saved_lake_corrector_lowers_a_later_years_error_in_every_layer(data, 
         assert rmse(layer, "corrected") < rmse(layer, "simulated")
     assert rows["observed"].between(rows["lower"], rows["upper"]).mean() >= 0.9
     np.testing.assert_allclose(rows["corrected"], made["correction"].predict(made["later"])["corrected"])
-    assert "depth" in Path("residlens-lake/report.html").read_text(encoding="utf-8")
+    assert "<th>depth</th>" in Path("residlens-lake/report.html").read_text(encoding="utf-8")

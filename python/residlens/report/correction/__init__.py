@@ -74,7 +74,7 @@ def _by_site(result: "Correction") -> pd.DataFrame:
     columns = {"rows": after["rows"], "RMSE before": before["rmse"], "with bias removal": plain["rmse"]}
     columns |= {"RMSE after": after["rmse"], "MAE before": before["mae"], "MAE after": after["mae"]}
     columns |= {"largest before": before["max_error"], "largest after": after["max_error"]}
-    return pd.DataFrame(columns | {"coverage": after["coverage"]})
+    return pd.DataFrame(columns | {"coverage": after["coverage"]}).rename_axis(result.roles.site)
 
 
 def _unseen_rule(result: "Correction") -> str:
@@ -90,6 +90,7 @@ def _settings(result: "Correction") -> dict[str, Any]:
     return {
         "observed": roles.observed,
         "simulated": roles.simulated,
+        "site": roles.site,
         "drivers": roles.drivers,
         "calendar": design.cycles,
         "memory (half-lives)": spans(design.half_lives),

@@ -106,5 +106,5 @@ def _sites(result: "Correction") -> list[str]:
     share = percent(sites.loc[worse.index, "rows"].sum() / sites["rows"].sum())
     return [
         f"In the later period, the RMSE rises by over 2% at {len(worse)} of {len(sites)} sites, which hold {share} of "
-        f"its rows: {series(worse)}."
+        f"its rows: {result.roles.site} {series(worse)}."
     ]
