@@ -99,7 +99,9 @@ class Behavioural(Result):
         drivers = {name: column for name, column in record.table.items() if name not in spent | set(own)}
         table = pd.DataFrame({name: column.array for name, column in (own | drivers).items()}, bounds.index)
         units = roles.units | (dict.fromkeys(("observed", "simulated"), roles.unit) if roles.unit else {})
-        table.attrs = {"envelope": envelope, "units": units}
+        warmup = int((bounds["period"] == WARMUP).sum())
+        notes = [f"The {warmup:,} rows of the warm-up are left out, as if they had no observation."] if warmup else []
+        table.attrs = {"envelope": envelope, "units": units, "notes": notes}
         return table
 
     def runs_table(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What the R package calls: any function of the engine, or any method of a result, by its name."""
 
 import dataclasses
+import datetime as dt
 import inspect
 import warnings
 from operator import attrgetter
@@ -93,6 +94,7 @@ def write_figure(result: Result, kind: str | None, size: list[float], path: Path
 
 
 def _figure(result: Result, kind: str | None, size: list[float], options: dict[str, Any]) -> Any:
+    options = {name: str(value) if type(value) is dt.date else value for name, value in options.items()}
     sized = Plot(lambda result, ax: result.plot(kind, ax, **options), (size[0], size[1]))
     try:
         figure = draw(sized, result, window=False).figure

@@ -19,6 +19,27 @@ expression_tree <- function(term) {
   }
 }
 
+# In a wave such as sin(2 * pi * day / 365), pi is no variable. Anywhere else it may be one.
+with_pi <- function(term) {
+  if (!is.call(term)) {
+    term
+  } else if (deparse(term[[1]])[1] %in% c("sin", "cos") && length(all.vars(term)) > 1) {
+    do.call(substitute, list(term, list(pi = pi)))
+  } else {
+    as.call(lapply(term, with_pi))
+  }
+}
+
+# By variable, what a formula does to its response, and the logs that it takes of its predictors.
+transformed_in <- function(terms) {
+  calls <- as.list(attr(terms, "variables"))[-1]
+  is_log <- vapply(calls, function(term) is.call(term) && startsWith(deparse(term[[1]])[1], "log"), TRUE)
+  calls <- calls[is_log | seq_along(calls) %in% attr(terms, "response")]
+  calls <- Filter(function(term) is.call(term) && length(all.vars(term)) == 1, calls)
+  names(calls) <- vapply(calls, all.vars, "")
+  lapply(calls[!duplicated(names(calls))], deparse1)
+}
+
 # The one variable behind a factor, as in soil or factor(month).
 factor_source <- function(term) {
   if (is.call(term) && length(term) == 2 && deparse(term[[1]])[1] %in% c("factor", "as.factor", "ordered")) {
@@ -48,7 +69,7 @@ whole_design <- function(columns, steps = list(), pca = NULL) {
 
 gbm_design <- function(fit, terms) {
   levels <- lapply(fit$var.levels, function(levels) if (is.character(levels)) levels)
-  whole_design(Map(plain_column, fit$var.names, terms, levels))
+  whole_design(Map(plain_column, names(terms), terms, levels))
 }
 
 caret_design <- function(fit, variables) {

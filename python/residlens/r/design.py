@@ -1,5 +1,6 @@
 """R's formula coding and caret's preprocessing, done without R. ``design.R`` describes them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from residlens.storage.stored import Stored
+from residlens.table.values import label_text
 from residlens.trees.rows import TreeInputs
 
 _BINARY: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 _UNARY: dict[str, Any] = {"+": np.positive, "-": np.negative} | {
     name: getattr(np, name) for name in ("log", "log10", "log2", "log1p", "exp", "sqrt", "abs", "sin", "cos")
 }
+_WRITTEN_BY_R = re.compile(r"TRUE|FALSE|-?\d(\.\d+)?e[+-]\d+|-?\d+\.\d*[1-9]")  # as factor() labels a value
 
 
 def _box_cox(x: np.ndarray, power: float) -> np.ndarray:
@@ -37,9 +40,23 @@ _STEPS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
 
 def _variable(table: pd.DataFrame, name: str, levels: list[str] | None = None) -> np.ndarray:
     """A column's numbers, or the codes of its labels among ``levels``."""
-    if levels == ["FALSE", "TRUE"] and name in table and pd.api.types.infer_dtype(table[name]) == "boolean":
-        levels = None
-    return TreeInputs(1, [name], {0: levels} if levels else {}).match(table)[0].astype(float)
+    if not levels:
+        return TreeInputs(1, [name]).match(table)[0].astype(float)
+    ours = _our_spellings(levels)
+    if ours and table[name].dtype.kind == "f":  # R's labels keep 15 digits.
+        table = table[name].map({one: float(f"{one:.15g}") for one in table[name].dropna().unique()}).to_frame()
+    known = ours | {level: code for code, level in enumerate(levels)}
+    places = TreeInputs(1, [name], {0: list(known)}).match(table)[0]
+    return np.array([*known.values(), np.nan])[np.nan_to_num(places, nan=-1).astype(int)]
+
+
+def _our_spellings(levels: list[str]) -> dict[str, int]:
+    """The codes of levels that R made from values: it writes 100000 as 1e+05, and True as TRUE."""
+    return {
+        level.title() if level.isalpha() else label_text(float(level)): code
+        for code, level in enumerate(levels)
+        if _WRITTEN_BY_R.fullmatch(level)
+    }
 
 
 def _evaluate(tree: Any, table: pd.DataFrame) -> Any:
@@ -73,7 +90,8 @@ class FormulaColumn(Stored):
     def unchanged(self) -> bool:
         """Whether it is one variable as it stands: its numbers, or its levels' codes."""
         if self.factors:
-            return not self.numbers and len(self.factors) == 1 and np.array_equal(self.table, range(len(self.table)))
+            alone = not self.numbers and len(self.factors) == 1 and not _our_spellings(self.levels[0])
+            return alone and np.array_equal(self.table, range(len(self.table)))
         return len(self.numbers) == 1 and isinstance(self.numbers[0], str)
 
     def values(self, rows: pd.DataFrame) -> np.ndarray:

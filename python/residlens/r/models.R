@@ -22,23 +22,54 @@ describe_model <- function(fit, trees = NULL) {
     stop("A ", class(fit)[1], " is neither data nor a model that residlens knows. ",
          "Give a gbm or caret model, or a function that predicts from a data frame.")
   }
-  variables <- all.vars(stats::delete.response(terms))
-  predict <- function(rows) stats::predict(fit, relevelled(rows, fit$xlevels), type = "response")
-  list(name = class(fit)[1], variables = as.list(variables), predict = predict)
+  variables <- all.vars(with_pi(attr(stats::delete.response(terms), "variables")))
+  type <- if (!inherits(fit, c("rpart", "nnet"))) list(type = "response") # These two have no such type, and no link.
+  predict <- function(rows) {
+    found <- do.call(function(...) stats::predict(fit, relevelled(rows, known_levels(fit)), ...), as.list(type))
+    if (!is.numeric(found) || length(found) != nrow(rows)) {
+      stop("This ", class(fit)[1], " does not predict one number for each row. Pass a function that does.")
+    }
+    as.double(found)
+  }
+  list(name = class(fit)[1], variables = as.list(variables), predict = predict, transformed = transformed_in(terms))
 }
+
+known_levels <- function(fit) if (is.null(fit$xlevels)) attr(fit, "xlevels") else fit$xlevels
 
 describe_gbm <- function(fit, trees) {
   if (is.null(trees)) trees <- usual_trees(fit)
   if (trees > fit$n.trees) stop("trees= is ", trees, ", but the model has only ", fit$n.trees, ".")
-  terms <- if (is.null(fit$Terms)) lapply(fit$var.names, as.name) else lapply(fit$var.names, str2lang)
+  terms <- gbm_terms(fit)
+  formula <- fit$Terms
+  fit$var.names <- names(terms)
+  fit$Terms <- NULL # predict.gbm then takes the columns as they are given.
   predict <- function(rows) {
     loadNamespace("gbm")
-    stats::predict(fit, relevelled(rows, gbm_levels(fit)), n.trees = trees, type = "response")
+    columns <- list2DF(lapply(terms, function(term) drop(eval(term, rows, environment(formula)))))
+    stats::predict(fit, relevelled(columns, gbm_levels(fit)), n.trees = trees, type = "response")
   }
   list(
     name = "gbm", variables = as.list(unique(unlist(lapply(terms, all.vars)))), predict = predict,
-    gbm = gbm_vectors(fit, trees), design = gbm_design(fit, terms)
+    gbm = gbm_vectors(fit, trees), design = gbm_design(fit, terms), transformed = transformed_in(formula),
+    # gbm keeps the deciles of each numeric column.
+    spans = spans_of(stats::setNames(fit$var.levels, vapply(terms, deparse1, "")))
   )
+}
+
+spans_of <- function(columns) {
+  lapply(Filter(function(x) is.numeric(x) && any(is.finite(x)), as.list(columns)), range, finite = TRUE)
+}
+
+# The expression for each of the trees' columns. gbm reads a * b as a and b. A term such as scale(a) keeps the centre
+# that it was trained with, where predict.gbm would take that of the new rows.
+gbm_terms <- function(fit) {
+  if (is.null(fit$Terms)) {
+    return(stats::setNames(lapply(fit$var.names, as.name), fit$var.names))
+  }
+  listed <- function(terms, part) as.list(attr(terms, part))[-1]
+  labels <- function(terms) vapply(listed(terms, "variables"), deparse1, "", backtick = TRUE)
+  used <- labels(stats::terms(stats::reformulate(fit$var.names)))
+  stats::setNames(lapply(listed(fit$Terms, "predvars")[match(used, labels(fit$Terms))], with_pi), used)
 }
 
 # As many as predict.gbm takes when it is not told.
@@ -47,7 +78,7 @@ usual_trees <- function(fit) {
   if (is.null(errors)) fit$n.trees else which.min(errors)
 }
 
-gbm_levels <- function(fit) Filter(is.character, stats::setNames(fit$var.levels, gsub("^`|`$", "", fit$var.names)))
+gbm_levels <- function(fit) Filter(is.character, stats::setNames(fit$var.levels, fit$var.names))
 
 gbm_vectors <- function(fit, trees) {
   kept <- fit$trees[seq_len(trees)]
@@ -63,7 +94,12 @@ gbm_vectors <- function(fit, trees) {
 # Factors take the levels that the model knows, by label. Any other label becomes missing.
 relevelled <- function(rows, levels, ordered = character()) {
   for (name in intersect(names(levels), names(rows))) {
-    rows[[name]] <- factor(as.character(rows[[name]]), levels[[name]], ordered = name %in% ordered)
+    known <- levels[[name]]
+    labels <- as.character(rows[[name]])
+    # R writes 100000 as 1e+05 and True as TRUE, where Python and files do not.
+    ours <- ifelse(grepl("^-?[0-9.]+e[+][0-9]+$", known), sprintf("%.0f", suppressWarnings(as.double(known))), known)
+    ours <- sub("^FALSE$", "False", sub("^TRUE$", "True", ours))
+    rows[[name]] <- factor(c(known, known)[match(labels, c(known, ours))], known, ordered = name %in% ordered)
   }
   rows
 }
@@ -75,11 +111,12 @@ describe_caret <- function(fit) {
   }
   variables <- caret_variables(fit)
   rows <- if (all(variables %in% names(fit$trainingData))) as.data.frame(fit$trainingData)[variables]
+  spans <- spans_of(rows)
   if (NROW(rows) > reference_rows) rows <- rows[round(seq(1, nrow(rows), length.out = reference_rows)), , drop = FALSE]
   types <- if (is.null(rows)) as.data.frame(fit$ptype) else rows
   described <- list(
     name = paste("caret", fit$method), variables = as.list(variables), reference = rows, outcome = classes[1],
-    predict = caret_predictor(fit, types)
+    predict = caret_predictor(fit, types), transformed = transformed_in(fit$terms), spans = spans
   )
   bounds <- fit$control$predictionBounds
   trimmed <- if (is.logical(bounds)) any(bounds, na.rm = TRUE) else !all(is.na(bounds))

@@ -49,6 +49,10 @@ def _rows(table: Any, variables: list[str]) -> pd.DataFrame:
     return table[variables]
 
 
+def _chance(outcome: str | None) -> str:
+    return "" if outcome is None else f", for the probability of {outcome!r}"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelInR:
     """A model that stays in R. For two classes it gives the probability of ``outcome``, the first level."""
@@ -58,9 +62,11 @@ class ModelInR:
     outcome: str | None
     _reference: pd.DataFrame | None
     _predict: Callable[[pd.DataFrame], Any] = field(metadata={"stored": False})
+    transformed: dict[str, str] = field(default_factory=dict)  # by variable, the formula's response and its logs
+    spans: dict[str, list[float]] = field(default_factory=dict)  # a variable's least and greatest value in training
 
     def __repr__(self) -> str:
-        return f"{self.name} model of {listing(self.variables)}, which predicts in R"
+        return f"{self.name} model of {listing(self.variables)}, which predicts in R{_chance(self.outcome)}"
 
     def predict(self, table: Any) -> np.ndarray:
         """One value for each row, in order; missing where the model gives none."""
@@ -84,10 +90,11 @@ class GbmModel(Stored):
     _reference: pd.DataFrame | None  # training rows
     _trees: Ensemble
     _design: FormulaDesign | None  # None where the trees take the variables as they stand
+    transformed: dict[str, str] = field(default_factory=dict)  # by variable, the formula's response and its logs
+    spans: dict[str, list[float]] = field(default_factory=dict)  # a variable's least and greatest value in training
 
     def __repr__(self) -> str:
-        chance = "" if self.outcome is None else f", for the probability of {self.outcome!r}"
-        return f"{self.name} model of {listing(self.variables)}: {self._trees.n_trees:,} trees{chance}"
+        return f"{self.name} model of {listing(self.variables)}: {self._trees.n_trees:,} trees{_chance(self.outcome)}"
 
     @property
     def ensemble(self) -> Ensemble | None:
@@ -137,7 +144,8 @@ class GbmModel(Stored):
 def described(parts: dict[str, Any]) -> GbmModel | ModelInR:
     """The model that ``describe_model`` in ``models.R`` describes."""
     shared = parts["name"], list(parts["variables"]), parts.get("outcome"), parts.get("reference")
-    in_r = ModelInR(*shared, parts["predict"])
+    known = parts.get("transformed") or {}, parts.get("spans") or {}
+    in_r = ModelInR(*shared, parts["predict"], *known)
     ensemble = _ensemble(parts["gbm"]) if parts.get("gbm") else None
     if ensemble is None or not parts.get("design"):
         return in_r
@@ -145,12 +153,12 @@ def described(parts: dict[str, Any]) -> GbmModel | ModelInR:
     columns = {column.name: column for column in design.columns}
     if not set(names) <= {*columns, *design.components}:
         return in_r
-    model = GbmModel(*shared, ensemble, design)
+    model = GbmModel(*shared, ensemble, design, *known)
     levels = {place: column.levels[0] for place, column in enumerate(design.columns) if column.factors}
     unchanged = all(column.unchanged for column in design.columns) and levels.keys() == ensemble.inputs.levels.keys()
     if list(columns) == names and unchanged and not design.steps and len(names) == len(model.variables):
         renamed = replace(ensemble.inputs, names=[column.variables[0] for column in design.columns])
-        return GbmModel(*shared[:3], None, replace(ensemble, inputs=renamed), None)
+        return GbmModel(*shared[:3], None, replace(ensemble, inputs=renamed), None, *known)
     # caret has many ways to code and preprocess, so ours is trusted only where it reproduces R's own predictions.
     rows = shared[3]
     return model if rows is None or np.allclose(model.predict(rows), in_r.predict(rows), 1e-10, 1e-12) else in_r

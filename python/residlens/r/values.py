@@ -25,6 +25,8 @@ def from_r(node: Node | None) -> Any:
     match node["kind"]:
         case "vector":
             items = [None if item is pd.NA else item for item in pd.Series(column_from_r(node["column"])).tolist()]
+            if node["column"]["kind"] == "date":  # As the end of a period, a date is the whole day.
+                items = [item.date() if isinstance(item, pd.Timestamp) else item for item in items]
             return items[0] if len(items) == 1 and not node["names"] else _named(items, node["names"])
         case "list":
             return _named([from_r(item) for item in node["items"]], node["names"]) or {}

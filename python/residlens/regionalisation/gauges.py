@@ -16,6 +16,7 @@ from residlens.regionalisation.screening import Attribute, screen, transformed
 
 FEWEST_GAUGES = 10
 _MOST_UNGAUGED = 2000
+_ROUNDING = 1e-12  # of a log that is undone, or of a number that went through a text file
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,8 @@ def choose_gauges(reaches: Reaches, target: str | None, predictors: Any, options
         training = _within_cap(reaches.regions[rows], options.per_region, options.seed)
         _refuse_too_few(int(training.sum()), {"beyond per_region": int(np.sum(~training))}, options)
         columns = _settled(columns, values[sound], values.iloc[rows[training]], observed[rows], training, options)
+    else:
+        columns = _with_spans(columns, getattr(options.model, "spans", {}))
     return Gauges(reaches, columns, rows, values.iloc[rows].reset_index(drop=True), observed[rows], training, left_out)
 
 
@@ -95,6 +98,18 @@ def _within_cap(regions: np.ndarray, cap: int | None, seed: int) -> np.ndarray:
         return np.ones(len(regions), dtype=bool)
     draws = pd.Series(np.random.default_rng(seed).random(len(regions)))
     return draws.groupby(regions).rank(method="first").to_numpy() <= cap
+
+
+def _with_spans(columns: Columns, spans: dict[str, list[float]]) -> Columns:
+    """The ranges that a given model was trained over, if it knows them all."""
+
+    def spanned(one: Attribute) -> Attribute:
+        low, high = one.back(np.array(spans[one.name], dtype=float))
+        return replace(one, low=float(low - _ROUNDING * abs(low)), high=float(high + _ROUNDING * abs(high)))
+
+    if any(one.numeric and one.name not in spans for one in columns.predictors):
+        return columns
+    return replace(columns, predictors=[spanned(one) if one.numeric else one for one in columns.predictors])
 
 
 def _settled(

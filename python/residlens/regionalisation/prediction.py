@@ -51,7 +51,7 @@ class Transfer(Stored):
         columns = {name: id_text(table[name]).array for name in (matching(table.columns, self.id) if self.id else [])}
         columns[self.target.name] = np.where(sound, predicted, np.nan)
         columns["reason"] = reason.array
-        if not isinstance(self.surface, Adopted):  # whose range of training is not known
+        if not isinstance(self.surface, Adopted) or any(np.isfinite(one.low) for one in self.predictors):
             columns["out_of_range"] = sound & np.any(outside, axis=0)
         return pd.DataFrame(columns, index=table.index)
 

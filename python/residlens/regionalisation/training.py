@@ -15,6 +15,7 @@ from residlens.learners import catalogue
 from residlens.learners.folds import Fold, random_folds
 from residlens.learners.forms import form_of
 from residlens.progress import progress
+from residlens.regionalisation.columns import Columns
 from residlens.regionalisation.gauges import Gauges
 from residlens.regionalisation.options import Options
 from residlens.regionalisation.surface import Adopted, Layout, Surface
@@ -86,9 +87,26 @@ def _fit_learner(shared: tuple[pd.DataFrame, np.ndarray, Options], rows: np.ndar
 def adopt(gauges: Gauges, options: Options) -> Trained:
     """Take a trained model as it is. Nothing says whether it has seen these gauges."""
     model = options.model
+    _check_logs(getattr(model, "transformed", {}), gauges.columns)
     form = trees.from_model(model) if trees.supports(model) and not hasattr(model, "stages") else model
     surface = Adopted(form, variables(model) is not None or hasattr(form, "inputs"))
     fitted = predictions(form, surface.rows(gauges.X))
     if gauges.columns.target.log and fitted.max() > np.log(np.finfo(float).max):
         raise ResidlensError(f"The model predicts {fitted.max():.3g}, which is no log. Check what log= states.")
     return Trained(surface, fitted, fitted)
+
+
+def _check_logs(transformed: dict[str, str], columns: Columns) -> None:
+    """A model with a formula says what it does to its variables, and ``log`` must not contradict it."""
+    predictors, target = {one.name: one for one in columns.predictors}, columns.target
+    for name, term in transformed.items():
+        if name in predictors:
+            if predictors[name].log:
+                raise ResidlensError(f"The model's formula takes {term} itself. Leave {name!r} out of log=.")
+        elif term.replace("`", "") == f"log({name})":
+            if name == target.name and not target.log:
+                raise ResidlensError(f"The model predicts {term}. Add {name!r} to log=, so that the log is undone.")
+        elif name == target.name or target.log:
+            raise ResidlensError(
+                f"The model predicts {term}, and only a natural log can be undone. Train it on {name!r} or its log()."
+            )

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from matplotlib.ticker import LogLocator
+
 from residlens.errors import ResidlensError, one_of
 from residlens.report import clustering, explanation, rating
 from residlens.report.regionalisation.sentences import scale
@@ -27,13 +29,23 @@ def _scored(result: "Regionalisation") -> Any:
     return _present(result.gauges.dropna(subset="residual") if len(result.scores) else None, "there are no gauges")
 
 
+def _in_logs(ax: "Axes", side: str, ratio: float) -> None:
+    """A log axis with plain numbers, few enough not to collide. ``ratio`` is of its two ends."""
+    ax.set(**{f"{side}scale": "log"})
+    axis = getattr(ax, f"{side}axis")
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 100 else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
 def _gauges(result: "Regionalisation", ax: "Axes") -> None:
     scored = _scored(result)
     ax.plot(scored["observed"], scored["held_out"], ".", markersize=4, alpha=0.5, color=BLUE, markeredgewidth=0)
     ends = scored[["observed", "held_out"]].stack().agg(["min", "max"])
     ax.plot(ends, ends, color=INK, linewidth=0.8)
     if result.target in result.logged and ends["max"] > 10 * ends["min"]:
-        ax.set(xscale="log", yscale="log")
+        _in_logs(ax, "x", ends["max"] / ends["min"])
+        _in_logs(ax, "y", ends["max"] / ends["min"])
     predicted = "Predicted when held out" if result.validation else "Predicted"
     ax.set(xlabel=label(f"{result.target} at the gauge"), ylabel=predicted, aspect="equal")
 
@@ -63,8 +75,10 @@ def _dependence(result: "Regionalisation", ax: "Axes", of: str = "predictions", 
     explanation.PLOTS["dependence"].paint(explained, ax, driver=driver)
     names = explained.importance.index if driver is None else [one_of("driver", driver, explained.values)]
     for name, panel in zip(names, ax.figure.axes[before:] or [ax], strict=False):
-        if name in result.logged and explained.values[name].max() > 30 * explained.values[name].min():
-            panel.set_xscale("log")
+        values = explained.values[name]
+        wide = values.dtype.kind == "f" and values.max() > 30 * values.min() > 0
+        if wide and (name in result.logged or values.max() > 10 * values.median()):  # A given model may take the log.
+            _in_logs(panel, "x", values.max() / values.min())
 
 
 def _clusters(result: "Regionalisation", ax: "Axes", of: str = "predictions") -> None:
