@@ -43,6 +43,12 @@ autoplot.residlens_result <- function(object, kind = NULL, ...) { # nolint: obje
 
 inks <- c(observed = "#0072B2", simulated = "#E69F00", corrected = "#009E73", median = "#E69F00")
 
+# Okabe and Ito's colours, in the order of the report's, for as far as they go.
+group_colours <- function(name, count) {
+  colours <- c("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
+  if (count > length(colours)) ggplot2::labs(colour = name) else ggplot2::scale_colour_manual(name, values = colours)
+}
+
 in_order <- function(labels) factor(labels, unique(labels))
 
 with_unit <- function(text, result) {
@@ -67,7 +73,7 @@ gg_residuals <- function(d, site = NULL) {
     ggplot2::geom_hline(yintercept = 0, colour = "grey60") +
     ggplot2::geom_point(regimes, size = 0.6) +
     ggplot2::labs(y = with_unit("Simulated - observed", d)) +
-    if (nrow(d$regimes)) ggplot2::labs(colour = "Regime")
+    if (nrow(d$regimes)) group_colours("Regime", nrow(d$regimes))
 }
 
 gg_importance <- function(x) {
@@ -91,7 +97,8 @@ gg_effects <- function(d) {
 gg_plane <- function(clustering) {
   ggplot2::ggplot(clustering$points, ggplot2::aes(.data$pc1, .data$pc2, colour = factor(.data$cluster))) +
     ggplot2::geom_point(size = 0.8) +
-    ggplot2::labs(x = "First component", y = "Second component", colour = "Cluster")
+    ggplot2::labs(x = "First component", y = "Second component") +
+    group_colours("Cluster", max(clustering$points$cluster))
 }
 
 gg_change <- function(comparison) {

@@ -9,7 +9,7 @@
 #'   * `holdout`: the last share of the rows, on which the scores are taken.
 #'   * `preset`, `scheduler`, `seed`: as in [diagnose()].
 #' @return A [result][results] with `scores`, `coverage` and `held_out`. Its [predict()][results] method gives corrected
-#'   values with conformal intervals.
+#'   values with conformal intervals, and flags the rows to doubt, such as those with a `short_history`.
 #' @examples
 #' table <- demo_case_study()
 #' corrector <- correct(table[1:1200, ])

@@ -16,7 +16,8 @@
 #'   * `scheduler`: the address of a Dask scheduler. `seed`: the same seed gives the same result in every language.
 #' @return A [result][results]. `structured`, `p_value` and `skill` say whether there is a pattern. `contributions` is
 #'   rows by drivers, and with `baseline` adds up to `predicted`. `importance` is by driver, `clusters` by row, and
-#'   `regimes` has a row for each cluster. `set_aside`, `left_out` and `notes` say what was not used.
+#'   `regimes` has a row for each cluster. `one_offs` dates the large errors that happen only once. `set_aside`,
+#'   `left_out` and `notes` say what was not used.
 #' @examples
 #' d <- diagnose(demo_case_study()[1:500, ], lags = 0, trials = 1)
 #' d
@@ -29,6 +30,9 @@ diagnose <- function(table, ...) engine("diagnose", list(table), list(...))
 #' gbm's trees get exact SHAP values. Any other model is explained through its own `predict`. A model that was trained
 #' on principal components is mapped back to its variables. For GLUE runs or an ensemble, the likelihood is shared among
 #' the parameters.
+#'
+#' A caret model of two classes is explained for its first level: in log odds for gbm, and otherwise as a probability.
+#' dplyr has an `explain()` too; if it is attached later, write `residlens::explain()`.
 #'
 #' @param model A gbm, caret or formula model, a function of a data frame, or GLUE runs.
 #' @param rows A data frame of the rows to explain. For GLUE runs, the likelihood.
@@ -49,7 +53,8 @@ explain <- function(model, rows = NULL, ...) {
 #' Cluster contributions, or behavioural parameter sets
 #'
 #' Tries k-means, Ward and complete linkage at several sizes, and keeps the best mean silhouette. A [behavioural()]
-#' ensemble is divided into distinct ways of fitting well.
+#' ensemble is divided into distinct ways of fitting well. caret and survival have a `cluster()` too; if one is attached
+#' later, write `residlens::cluster()`.
 #'
 #' @param x A data frame or matrix of numbers, or a behavioural ensemble.
 #' @param ... `clusters` (how many) and `algorithm` (`"kmeans"`, `"ward"` or `"complete"`) narrow the choice. Also

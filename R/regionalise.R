@@ -8,7 +8,8 @@
 #'   * `target`, `predictors`, `id`, `region`: the columns' roles. `attributes`: a table or file to join by `id`.
 #'   * `per_region`: the most reaches to train on from each region.
 #'   * `log`: the columns to take logs of, or `TRUE` or `FALSE`. `above`: limits, as in `c(slope = 1e-5)`.
-#'   * `learner`: as in [diagnose()]. `model`: a gbm or caret model that is already trained, which needs `log`.
+#'   * `learner`: as in [diagnose()]. `model`: a gbm or caret model that is already trained, or its `.rds` file.
+#'     It needs `log`: for `log(n) ~ log(slope) + area` that is `"n"`, since the formula takes the other log itself.
 #'   * `validation`: `"regions"`, `"cv"` or `"optimism"`, with `folds` and `repeats`.
 #'   * `trials`, `ranges`, `trend`: the tuning of the default learner, and of `learner = "gbm"`.
 #'   * `curves`, `constant`: recorded rating curves to score Manning's n on, and the n to compare it with.

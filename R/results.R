@@ -8,13 +8,16 @@
 #'   before those of interest, so that the drivers have their history.
 #' @param ... For a correction, `level` (of the intervals). For a regionalisation, `scheduler`.
 #' @return `summary()` gives a list of the findings and the headline numbers. `predict()` gives one row or value for
-#'   each row of `newdata`, in order: `corrected`, `lower`, `upper` and flags for a correction; `predicted` and `regime`
-#'   for a diagnosis; a vector for a regionalisation, a clustering or a model.
+#'   each row of `newdata`, in order: `predicted` and `regime` for a diagnosis; a vector for a regionalisation, a
+#'   clustering or a model; and for a correction `corrected`, `lower`, `upper` and the flags `out_of_range`, `new_site`,
+#'   `missing_input` and `short_history`. `as.data.frame()` gives each row that was explained, with its
+#'   contributions.
 #' @examples
 #' table <- demo_case_study()[1:500, ]
 #' d <- diagnose(table, lags = 0, trials = 1)
 #' summary(d)$importance
 #' head(predict(d, table))
+#' head(as.data.frame(d))
 #' @name results
 NULL
 
@@ -41,9 +44,30 @@ print.residlens_summary <- function(x, ...) {
   cat("\n", sprintf("%s: %s\n", names(parts)[single], vapply(parts[single], format, "", digits = 3)), sep = "")
   for (name in names(parts)[!single]) {
     cat("\n", name, ":\n", sep = "")
-    print(if (is.data.frame(parts[[name]])) parts[[name]] else noquote(unlist(parts[[name]])), digits = 3)
+    print_part(parts[[name]])
   }
   invisible(x)
+}
+
+print_part <- function(part) {
+  if (is.data.frame(part) || is.null(names(part))) {
+    print(if (is.data.frame(part)) part else noquote(unlist(part)), digits = 3)
+  } else {
+    values <- unlist(lapply(Filter(length, as.list(part)), function(one) if (is.list(one)) lapply(one, shortly) else shortly(one)))
+    writeLines(paste0("  ", format(names(values)), "  ", values))
+  }
+}
+
+shortly <- function(x) toString(format(x, digits = 3, trim = TRUE, justify = "none"))
+
+#' @rdname results
+#' @param row.names,optional Not used.
+#' @export
+as.data.frame.residlens_result <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint: object_name_linter.
+  if (is.null(x[["contributions"]])) {
+    fail("This result has no one table. Take one of its fields: ", toString(names(Filter(is.data.frame, x))), ".")
+  }
+  engine(".table", list(x))
 }
 
 #' @rdname results

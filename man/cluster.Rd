@@ -17,7 +17,8 @@ A \link[=results]{result} with \code{labels}, from 1, and \code{scores} for each
 }
 \description{
 Tries k-means, Ward and complete linkage at several sizes, and keeps the best mean silhouette. A \code{\link[=behavioural]{behavioural()}}
-ensemble is divided into distinct ways of fitting well.
+ensemble is divided into distinct ways of fitting well. caret and survival have a \code{cluster()} too; if one is attached
+later, write \code{residlens::cluster()}.
 }
 \examples{
 table(cluster(scale(faithful))$labels)

@@ -21,7 +21,7 @@ correct(table, ...)
 }
 \value{
 A \link[=results]{result} with \code{scores}, \code{coverage} and \code{held_out}. Its \link[=results]{predict()} method gives corrected
-values with conformal intervals.
+values with conformal intervals, and flags the rows to doubt, such as those with a \code{short_history}.
 }
 \description{
 Learn a model's error, to take it off where there are no observations

@@ -25,7 +25,8 @@ diagnose(table, ...)
 \value{
 A \link[=results]{result}. \code{structured}, \code{p_value} and \code{skill} say whether there is a pattern. \code{contributions} is
 rows by drivers, and with \code{baseline} adds up to \code{predicted}. \code{importance} is by driver, \code{clusters} by row, and
-\code{regimes} has a row for each cluster. \code{set_aside}, \code{left_out} and \code{notes} say what was not used.
+\code{regimes} has a row for each cluster. \code{one_offs} dates the large errors that happen only once. \code{set_aside},
+\code{left_out} and \code{notes} say what was not used.
 }
 \description{
 Tests whether the residual (simulated - observed) holds a pattern, shares it among the drivers, and divides the

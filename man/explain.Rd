@@ -21,6 +21,10 @@ gbm's trees get exact SHAP values. Any other model is explained through its own 
 on principal components is mapped back to its variables. For GLUE runs or an ensemble, the likelihood is shared among
 the parameters.
 }
+\details{
+A caret model of two classes is explained for its first level: in log odds for gbm, and otherwise as a probability.
+dplyr has an \code{explain()} too; if it is attached later, write \code{residlens::explain()}.
+}
 \examples{
 \dontshow{if (requireNamespace("gbm", quietly = TRUE)) withAutoprint(\{ # examplesIf}
 fit <- gbm::gbm(Ozone ~ Wind + Temp, "gaussian", na.omit(airquality), n.trees = 30)

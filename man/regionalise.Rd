@@ -20,7 +20,8 @@ predict_file(fit, input, output, ...)
 \item \code{target}, \code{predictors}, \code{id}, \code{region}: the columns' roles. \code{attributes}: a table or file to join by \code{id}.
 \item \code{per_region}: the most reaches to train on from each region.
 \item \code{log}: the columns to take logs of, or \code{TRUE} or \code{FALSE}. \code{above}: limits, as in \code{c(slope = 1e-5)}.
-\item \code{learner}: as in \code{\link[=diagnose]{diagnose()}}. \code{model}: a gbm or caret model that is already trained, which needs \code{log}.
+\item \code{learner}: as in \code{\link[=diagnose]{diagnose()}}. \code{model}: a gbm or caret model that is already trained, or its \code{.rds} file.
+It needs \code{log}: for \code{log(n) ~ log(slope) + area} that is \code{"n"}, since the formula takes the other log itself.
 \item \code{validation}: \code{"regions"}, \code{"cv"} or \code{"optimism"}, with \code{folds} and \code{repeats}.
 \item \code{trials}, \code{ranges}, \code{trend}: the tuning of the default learner, and of \code{learner = "gbm"}.
 \item \code{curves}, \code{constant}: recorded rating curves to score Manning's n on, and the n to compare it with.

@@ -5,6 +5,7 @@
 \alias{print.residlens_object}
 \alias{summary.residlens_result}
 \alias{print.residlens_summary}
+\alias{as.data.frame.residlens_result}
 \alias{predict.residlens_object}
 \title{Print, summarise and predict}
 \usage{
@@ -14,6 +15,8 @@
 
 \method{print}{residlens_summary}(x, ...)
 
+\method{as.data.frame}{residlens_result}(x, row.names = NULL, optional = FALSE, ...)
+
 \method{predict}{residlens_object}(object, newdata, ...)
 }
 \arguments{
@@ -21,13 +24,17 @@
 
 \item{...}{For a correction, \code{level} (of the intervals). For a regionalisation, \code{scheduler}.}
 
+\item{row.names, optional}{Not used.}
+
 \item{newdata}{A table, whose columns are matched by name. It needs no observations. Include the rows that come
 before those of interest, so that the drivers have their history.}
 }
 \value{
 \code{summary()} gives a list of the findings and the headline numbers. \code{predict()} gives one row or value for
-each row of \code{newdata}, in order: \code{corrected}, \code{lower}, \code{upper} and flags for a correction; \code{predicted} and \code{regime}
-for a diagnosis; a vector for a regionalisation, a clustering or a model.
+each row of \code{newdata}, in order: \code{predicted} and \code{regime} for a diagnosis; a vector for a regionalisation, a
+clustering or a model; and for a correction \code{corrected}, \code{lower}, \code{upper} and the flags \code{out_of_range}, \code{new_site},
+\code{missing_input} and \code{short_history}. \code{as.data.frame()} gives each row that was explained, with its
+contributions.
 }
 \description{
 A result is a list of data frames, vectors and numbers, with the same fields as in Python: \code{names(x)} lists them. It
@@ -38,4 +45,5 @@ table <- demo_case_study()[1:500, ]
 d <- diagnose(table, lags = 0, trials = 1)
 summary(d)$importance
 head(predict(d, table))
+head(as.data.frame(d))
 }

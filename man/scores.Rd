@@ -7,7 +7,7 @@
 scores(observed, simulated)
 }
 \arguments{
-\item{observed, simulated}{Numeric vectors. A pair with a missing value is left out.}
+\item{observed, simulated}{Numeric vectors, or series with the same times. A pair with a missing value is left out.}
 }
 \value{
 RMSE, MAE, maximum error, bias, NSE, KGE, r2 and nRMSE, as a named vector. An undefined score is \code{NA}.

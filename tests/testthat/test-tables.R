@@ -107,3 +107,30 @@ test_that("names and labels that look like code stay text", {
   expect_true(hostile[1] %in% ggplot2::ggplot_build(ggplot2::autoplot(d, "effects"))$layout$layout$against)
   expect_identical(list.files(), "report.html")
 })
+
+test_that("series are scored only if their times agree", {
+  skip_if_not_installed("zoo")
+  flow <- zoo::zoo(c(1, 2, 4, 8), as.Date("2020-01-01") + 0:3)
+  expect_equal(scores(flow, flow + 1)[["bias"]], 1)
+  expect_error(scores(flow, stats::lag(flow, -1, na.pad = FALSE)), "different times", class = "residlens_error")
+  expect_error(scores(ts(1:4, start = 2000), ts(1:4, start = 2001)), "different times", class = "residlens_error")
+  hourly <- function(shift) zoo::zoo(1:4, as.POSIXct("2020-01-01", "UTC") + 3600 * 1:4 + shift)
+  expect_error(scores(hourly(0), hourly(1)), "different times", class = "residlens_error")
+})
+
+test_that("a Date that ends a period is taken whole", {
+  run <- planted()
+  days <- as.Date(c("2024-04-02", "2024-04-03"))
+  runs <- glue_run(function(p, table) table$simulated, run, parameters = data.frame(k = 1), validation = days)
+  within <- run[format(run$time, "%F") %in% format(days), ]
+  expect_equal(runs$validation_scores$rmse, sqrt(mean((within$simulated - within$observed)^2)))
+})
+
+test_that("a diagnosis gives one table, a short summary, and a plot between two Dates", {
+  d <- quick_diagnosis(planted())
+  expect_identical(as.data.frame(d)$contribution_wind, d$contributions$wind)
+  expect_output(print(summary(d)), "\n  method +grouped\n")
+  drawn <- function(...) engine("r.calls.pixels", list(d, "series", c(4, 3)), list(...))
+  expect_identical(drawn(start = as.Date("2024-04-02")), drawn(start = "2024-04-02"))
+  expect_error(as.data.frame(cluster(faithful)), "fields: .*scores", class = "residlens_error")
+})
