@@ -53,12 +53,10 @@ print_part <- function(part) {
   if (is.data.frame(part) || is.null(names(part))) {
     print(if (is.data.frame(part)) part else noquote(unlist(part)), digits = 3)
   } else {
-    values <- unlist(lapply(Filter(length, as.list(part)), function(one) if (is.list(one)) lapply(one, shortly) else shortly(one)))
+    values <- rapply(Filter(length, as.list(part)), function(x) toString(format(x, digits = 3, justify = "none")))
     writeLines(paste0("  ", format(names(values)), "  ", values))
   }
 }
-
-shortly <- function(x) toString(format(x, digits = 3, trim = TRUE, justify = "none"))
 
 #' @rdname results
 #' @param row.names,optional Not used.
