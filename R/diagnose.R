@@ -58,7 +58,7 @@ explain <- function(model, rows = NULL, ...) {
 #'
 #' @param x A data frame or matrix of numbers, or a behavioural ensemble.
 #' @param ... `clusters` (how many) and `algorithm` (`"kmeans"`, `"ward"` or `"complete"`) narrow the choice. Also
-#'   `smallest`, `sample` and `seed`. An ensemble takes only `seed`.
+#'   `smallest`, `sample`, `penalty` and `seed`. An ensemble takes only `seed`.
 #' @return A [result][results] with `labels`, from 1, and `scores` for each algorithm and size; or with `ways`.
 #' @examples
 #' table(cluster(scale(faithful))$labels)

@@ -10,7 +10,7 @@ cluster(x, ...)
 \item{x}{A data frame or matrix of numbers, or a behavioural ensemble.}
 
 \item{...}{\code{clusters} (how many) and \code{algorithm} (\code{"kmeans"}, \code{"ward"} or \code{"complete"}) narrow the choice. Also
-\code{smallest}, \code{sample} and \code{seed}. An ensemble takes only \code{seed}.}
+\code{smallest}, \code{sample}, \code{penalty} and \code{seed}. An ensemble takes only \code{seed}.}
 }
 \value{
 A \link[=results]{result} with \code{labels}, from 1, and \code{scores} for each algorithm and size; or with \code{ways}.

@@ -4,7 +4,7 @@ pkgload::load_all(quiet = TRUE)
 scripts <- attach(NULL, name = "bridge")
 for (path in Sys.glob("python/residlens/r/*.R")) sys.source(path, scripts)
 
-folders <- c("R", "python", "inst", "tests", "vignettes", "benchmarks")
+folders <- c("R", "python", "inst", "tests", "vignettes", "benchmarks", "examples")
 files <- list.files(folders, "[.]R(md)?$", full.names = TRUE, recursive = TRUE)
 found <- unlist(lapply(files, lintr::lint), recursive = FALSE)
 for (one in found) print(one)

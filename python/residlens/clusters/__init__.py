@@ -18,6 +18,7 @@ from residlens.result import Result
 SIZES = range(2, 16)
 SAMPLE = 4000
 SMALLEST_SHARE = 0.02
+WELL_APART = 0.7  # Kaufman and Rousseeuw's silhouette of a strong structure. A line cut in two scores about 0.6.
 _MOST_SAMPLE, _MOST_CLUSTERS = 20_000, 50
 _GRID = 2.0**-24  # Rounding keeps ties, and so clusters, the same in any units.
 
@@ -58,13 +59,15 @@ def cluster(
     algorithm: str | Sequence[str] | None = None,
     smallest: float = SMALLEST_SHARE,
     sample: int = SAMPLE,
+    penalty: float = 0.0,
     seed: int = 0,
 ) -> Clustering:
     """Try k-means, Ward and complete linkage for 2 to 15 clusters, and keep the best mean silhouette.
 
     ``clusters`` and ``algorithm`` narrow the choice. A cluster with less than the share ``smallest`` of the rows joins
     its nearest neighbour before scoring, so outliers cannot win. Above ``sample`` rows, a seeded sample is clustered
-    and the other rows are assigned as new ones are.
+    and the other rows are assigned as new ones are. ``penalty`` is taken off a silhouette under 0.7 for each cluster
+    beyond two: a continuous range scores about alike however it is cut.
     """
     frame, seed = _table(contributions), checked_seed(seed)
     sizes, algorithms = checked_choice(clusters, algorithm)
@@ -85,7 +88,8 @@ def cluster(
         widths = silhouettes(points, labellings)
     scores = pd.MultiIndex.from_product([algorithms, sizes], names=["algorithm", "size"]).to_frame(index=False)
     scores = scores.assign(clusters=[labels.max() + 1 for labels in labellings], silhouette=widths.mean(axis=1))
-    best = int(scores["silhouette"].where(scores["clusters"].isin(sizes)).fillna(-2).round(9).argmax())
+    cost = (penalty and fraction("penalty", penalty)) * (scores["clusters"] - 2) * (scores["silhouette"] < WELL_APART)
+    best = int((scores["silhouette"] - cost).where(scores["clusters"].isin(sizes)).fillna(-2).round(9).argmax())
 
     centres = centres_of(values[fitted], labellings[best])
     labels = assign(values, values[fitted], labellings[best], scores["algorithm"][best])

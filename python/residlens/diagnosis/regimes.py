@@ -26,6 +26,7 @@ COLUMNS = [
 _DESCRIBED_ROWS = 8_000
 _RARE_EVENTS = 0.7  # of the contributions' sum of squares
 _FEWEST_RARE_ROWS, _FEWEST_EPISODES = 10, 3
+_PENALTY = 0.02  # Trees turn a smooth error into many small steps, which would each pass for a regime.
 _MINOR = 0.15  # A driver with less than this share of the top importance stays out of the rules.
 
 
@@ -49,9 +50,8 @@ def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
     smallest = 0.0 if options.paper else _smallest_share(points.to_numpy())
     if not np.ptp(points.to_numpy(), axis=0).any():
         return no_regimes()
-    found = cluster(
-        points, clusters=options.clusters, algorithm=options.algorithm, smallest=smallest, seed=options.seed
-    )
+    choice = {"clusters": options.clusters, "algorithm": options.algorithm, "seed": options.seed}
+    found = cluster(points, smallest=smallest, penalty=0.0 if options.paper else _PENALTY, **choice)
     if len(found.centres) < 2:
         return no_regimes()
     labels, moment = found.labels.to_numpy(), np.unique(run.tick[run.paired], return_inverse=True)[1]

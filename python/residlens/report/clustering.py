@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from residlens.clusters import WELL_APART
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.style import INK, Plot, colour, legend_above, panels
 from residlens.report.words import count, number, percent
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from residlens.clusters import Clustering
 
 ALGORITHMS = {"kmeans": "k-means", "ward": "Ward linkage", "complete": "complete linkage"}
-_WELL_APART, _SHADING = 0.7, 0.5  # Kaufman and Rousseeuw's bounds. A line cut in two scores about 0.6.
+_SHADING = 0.5
 
 
 def findings(result: "Clustering") -> list[str]:
@@ -27,8 +28,8 @@ def findings(result: "Clustering") -> list[str]:
         if result.silhouette >= _SHADING
         else "They shade into one another."
     )
-    quality = "They stand well apart." if result.silhouette >= _WELL_APART else quality
-    return [f"The best mean silhouette, {number(result.silhouette, digits=2)}, is that of {chosen}. {quality}"]
+    quality = "They stand well apart." if result.silhouette >= WELL_APART else quality
+    return [f"The choice is {chosen}, whose mean silhouette is {number(result.silhouette, digits=2)}. {quality}"]
 
 
 def silhouettes(result: "Clustering", ax: "Axes") -> None:

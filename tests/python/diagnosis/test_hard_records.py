@@ -113,3 +113,17 @@ def test_an_error_that_goes_with_a_gap_says_so():
 def test_a_wrong_plot_option_is_our_error(diagnosis, options):
     with pytest.raises(rl.ResidlensError, match="start"):
         diagnosis.plot("series", **options)
+
+
+def test_a_smooth_error_is_not_cut_into_the_trees_own_steps():
+    table, rng = daily(1000, seed=4)
+    d = rl.diagnose(
+        planted.with_residual(table[["time"]].assign(x=(x := rng.normal(size=1000))), x + rng.normal(0, 0.5, 1000))
+    )
+    scores = d.clustering.scores
+    assert len(d.regimes) <= 4 < scores["clusters"][scores["silhouette"].idxmax()]
+
+
+def test_a_plot_takes_a_date(diagnosis):
+    day = diagnosis.rows["time"].iloc[400].date()
+    assert diagnosis.plot("series", start=day).lines[0].get_xdata()[0] == np.datetime64(day)

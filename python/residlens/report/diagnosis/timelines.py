@@ -44,6 +44,8 @@ def window(d: "Diagnosis", site: Any = None, start: Any = None, end: Any = None)
     inside = np.ones(len(times), bool) if d.site_scores is None else (d.rows["site"] == chosen_site(d, site)).to_numpy()
     first, last = times.min() if start is None else start, times.max() if end is None else end
     try:
+        if d.roles.dated:
+            first, last = (_in_zone(pd.Timestamp(time), times.dt.tz) for time in (first, last))
         inside = inside & times.between(first, last).to_numpy()
     except (TypeError, ValueError):
         raise ResidlensError(f"start and end must be times like {times.min()}, not {start!r} and {end!r}.") from None
@@ -52,6 +54,10 @@ def window(d: "Diagnosis", site: Any = None, start: Any = None, end: Any = None)
             f"No row lies between {start} and {end}. The record runs from {times.min()} to {times.max()}."
         )
     return np.flatnonzero(inside)[times[inside].argsort().to_numpy()]
+
+
+def _in_zone(time: pd.Timestamp, zone: Any) -> pd.Timestamp:
+    return time.tz_localize(zone) if time.tz is None else time
 
 
 def series(d: "Diagnosis", ax: "Axes", site: Any = None, start: Any = None, end: Any = None) -> None:
