@@ -27,6 +27,7 @@ _DESCRIBED_ROWS = 8_000
 _RARE_EVENTS = 0.7  # of the contributions' sum of squares
 _FEWEST_RARE_ROWS, _FEWEST_EPISODES = 10, 3
 _PENALTY = 0.02  # Trees turn a smooth error into many small steps, which would each pass for a regime.
+_RARE_REGIME = 0.05  # of the rows
 _MINOR = 0.15  # A driver with less than this share of the top importance stays out of the rules.
 
 
@@ -60,7 +61,7 @@ def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
 
     table = error_by_regime(labels, run.residual[run.paired])
     table["drivers"] = leading_drivers(labels, fit.contributions).map(", ".join)
-    table = table.join(rules_by_regime(labels[some], _conditions(inputs, fit, some)))
+    table = table.join(rules_by_regime(labels[some], _conditions(inputs, fit, some, labels[some])))
     table = table.join(_in_time(inputs, found, points.to_numpy(), some))
     block = block_length(mean_by_time(fit.predicted, moment))
     table["stability"] = stability(found, points.to_numpy(), moment, block, smallest, options.seed)
@@ -81,21 +82,34 @@ def _smallest_share(points: np.ndarray) -> float:
 
 def telling_past(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray) -> pd.Series | None:
     """The lag or window that a driver's contribution follows best, in its units; None for its current value."""
-    terms = past_terms(fit.lags)
-    past = inputs.past(name, inputs.run.paired[rows], terms)
+    past = inputs.past(name, inputs.run.paired[rows], past_terms(fit.lags))
     best = most_telling(past, fit.contributions[name].to_numpy()[rows])
+    return _in_units(inputs, fit, name, past, best) if best else None
+
+
+def _in_units(inputs: Inputs, fit: Fit, name: str, past: np.ndarray, column: int) -> pd.Series:
     centre, scale = inputs.coding.scaling[name]
-    return pd.Series(centre + scale * past[:, best], name=inputs.term_text(name, terms[best - 1])) if best else None
+    return pd.Series(centre + scale * past[:, column], name=inputs.term_text(name, past_terms(fit.lags)[column - 1]))
 
 
-def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray) -> Conditions:
+def _pasts_for_rules(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray, labels: np.ndarray) -> list[pd.Series]:
+    """The lag or window that the contribution follows, and those that best mark out rare regimes, such as floods."""
+    past = inputs.past(name, inputs.run.paired[rows], past_terms(fit.lags))
+    scores = (past - past.mean(axis=0)) / np.maximum(past.std(axis=0), 1e-12)
+    columns = {most_telling(past, fit.contributions[name].to_numpy()[rows])}
+    rare = [member for regime in np.unique(labels)[-3:] if (member := labels == regime).mean() < _RARE_REGIME]
+    columns |= {int(np.abs(scores[member].mean(axis=0)).argmax()) for member in rare}
+    return [_in_units(inputs, fit, name, past, column) for column in sorted(columns - {0})]
+
+
+def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray, labels: np.ndarray) -> Conditions:
     run, importance = inputs.run, importance_of(fit.contributions)
     rows = run.paired[some]
     candidates: list[tuple[str, np.ndarray]] = []
     for name in importance.index[importance >= _MINOR * importance.max()][:8]:
         if name in run.drivers:
             candidates += conditions_on(name, run.drivers[name].iloc[rows])
-        if name in inputs.values and (past := telling_past(inputs, fit, name, some)) is not None:
+        for past in _pasts_for_rules(inputs, fit, name, some, labels) if name in inputs.values else []:
             candidates += conditions_on(str(past.name), past)
         if name in inputs.coding.cycles:
             candidates += timing.spans(run.times[rows], inputs.coding.cycles[name])

@@ -127,3 +127,12 @@ def test_a_smooth_error_is_not_cut_into_the_trees_own_steps():
 def test_a_plot_takes_a_date(diagnosis):
     day = diagnosis.rows["time"].iloc[400].date()
     assert diagnosis.plot("series", start=day).lines[0].get_xdata()[0] == np.datetime64(day)
+
+
+def test_a_rare_regime_is_described_by_the_history_that_marks_it():
+    table, rng = daily(3000)
+    table["rain"] = rng.exponential(3, 3000)
+    late = table["rain"].shift(3) > table["rain"].quantile(0.97)
+    d = rl.diagnose(planted.with_residual(table, 0.25 * table["rain"] - 6.0 * late + rng.normal(0, 0.3, 3000)))
+    rare = d.regimes.loc[d.regimes["mean_residual"].idxmin()]
+    assert rare["rule"].startswith("rain 3 days earlier above") and rare["rule_phi"] > 0.9
