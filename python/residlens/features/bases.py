@@ -67,11 +67,14 @@ def principal_axes(columns: np.ndarray) -> np.ndarray:
 
 def most_telling(past: np.ndarray, target: np.ndarray) -> int:
     """The column of ``past`` whose binned values explain most of the target, whatever the shape."""
-    edges = np.quantile(past[:, 0], np.arange(1, _BINS) / _BINS) + 1e-7
-    bins = (np.searchsorted(edges, past) + _BINS * np.arange(past.shape[1])).ravel(order="F")
+    bins = (_bins(past) + _BINS * np.arange(past.shape[1])).ravel(order="F")
     sums = np.bincount(bins, np.tile(target - target.mean(), past.shape[1]), _BINS * past.shape[1])
     explained = sums**2 / np.maximum(np.bincount(bins, minlength=len(sums)), 1)
     return int(explained.reshape(-1, _BINS).sum(axis=1).argmax())
+
+
+def _bins(past: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.quantile(past[:, 0], np.arange(1, _BINS) / _BINS) + 1e-7, past)
 
 
 def _block_weights(past: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -83,7 +86,11 @@ def _block_weights(past: np.ndarray, target: np.ndarray) -> np.ndarray:
     if past.shape[1] <= _LAG_COMPONENTS + 1:
         return picks
     axes = principal_axes(past[:, 1:])[:, :_LAG_COMPONENTS]
-    return np.column_stack([picks[0], picks[:, 1:] @ axes, picks[max(most_telling(past, target), 1)]])
+    if not (best := most_telling(past, target)):  # The current value is there already, so look at what it leaves.
+        bins = _bins(past[:, :1])[:, 0]
+        left = target - (np.bincount(bins, target) / np.maximum(np.bincount(bins), 1))[bins]
+        best = 1 + most_telling(past[:, 1:], left)
+    return np.column_stack([picks[0], picks[:, 1:] @ axes, picks[best]])
 
 
 def _level_means(codes: np.ndarray, levels: int, target: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from residlens.lazy import export_lazily
 _HOMES = {
     "Boosting": "boosting",
     "TunedForest": "forest",
+    "QuickTrees": "forest",
     "GaussianProcess": "gaussian_process",
     "BayesianMLPRegressor": "mlp",
     "BayesianMLPClassifier": "mlp",

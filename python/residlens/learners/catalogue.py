@@ -10,7 +10,6 @@ import residlens
 from residlens.errors import ResidlensError, one_of
 from residlens.learners.folds import Fold
 
-_EXTRA_TREES = {"n_estimators": 32, "max_features": 0.4, "min_samples_leaf": 3, "min_weight_fraction_leaf": 5e-4}
 _QUICK_XGBOOST = {
     "n_estimators": 100,
     "learning_rate": 0.08,
@@ -32,7 +31,7 @@ LEARNERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "ridge": ("residlens.learners.ridge", "BlockedRidge", {}),
     "boosted_ridge": ("residlens.learners.ridge", "BoostedRidge", {}),
     "ridge_trees": ("residlens.learners.ridge", "BoostedRidge", {"trees": "extra_trees"}),
-    "extra_trees": ("sklearn.ensemble", "ExtraTreesRegressor", _EXTRA_TREES),
+    "extra_trees": ("residlens.learners.forest", "QuickTrees", {}),
     "quick_xgboost": ("xgboost", "XGBRegressor", _QUICK_XGBOOST),
 }
 

@@ -14,6 +14,7 @@ from residlens.learners.forms import Unstored, form_of
 L = rl.learners
 SMALL = [
     L.TunedForest(settings={"n_estimators": 5}),
+    L.QuickTrees(),
     L.GaussianProcess("matern52", "linear"),
     L.BayesianMLPRegressor(hidden=3, cycles=2),
     L.BayesianMLPClassifier(hidden=3, cycles=2),
@@ -27,6 +28,13 @@ def bent(rows=120):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, 3))
     return X, np.abs(X[:, 0]) + 0.1 * rng.normal(size=rows)
+
+
+def test_quick_trees_draw_a_bounded_number_of_rows():
+    X, y = bent(900)
+    model = L.QuickTrees(most_rows=200).fit(X, y)
+    assert {tree.tree_.weighted_n_node_samples[0] for tree in model.forest_} == {200}
+    assert model.score(X[200:], y[200:]) > L.QuickTrees().fit(X[:200], y[:200]).score(X[200:], y[200:]) - 0.1
 
 
 @pytest.mark.parametrize("estimator", SMALL, ids=lambda estimator: type(estimator).__name__)
