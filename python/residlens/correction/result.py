@@ -122,7 +122,7 @@ class Correction(Result):
         if live := [name for name, form in self.corrector.committee.forms.items() if isinstance(form, Unstored)]:
             raise ResidlensError(
                 f"The learner {listing(live)} cannot be saved: it has no form but Python code, and saved files hold "
-                "none. Use a named learner, a tree model or a linear model, or predict in this session."
+                "none. Use a named learner, a tree model or a linear model, or predict without saving."
             )
         return super().save(path)
 

@@ -57,7 +57,7 @@ def _saved(value: Any) -> bytearray | None:
     file = io.BytesIO()
     try:
         archive.write(value, file)
-    except ResidlensError:  # It holds code. It still works for as long as this session lasts.
+    except ResidlensError:  # It holds code. It still works until R exits.
         return None
     return bytearray(file.getbuffer())
 
