@@ -29,9 +29,12 @@ def mean_margins(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
 
 
 def importance_interval(inputs: Inputs, fit: Fit) -> pd.DataFrame:
-    """95% intervals, from which periods were seen and from a jackknife of the members over their training periods."""
+    """95% intervals, from which periods were seen, from the noise, and from a jackknife of the members."""
     importance = importance_of(fit.contributions)
-    margin = pd.Series(mean_margins(inputs, fit.contributions.abs().to_numpy()), index=fit.contributions.columns)
+    parts, left = fit.contributions.to_numpy(), inputs.run.residual[inputs.run.paired] - fit.predicted
+    # Noise that happens to follow a contribution changes its size, by the doubt of a slope through the origin.
+    stretch = mean_margins(inputs, parts * left[:, None]) / np.maximum((parts**2).mean(axis=0), np.finfo(float).tiny)
+    margin = np.hypot(mean_margins(inputs, np.abs(parts)), stretch * fit.contributions.abs().mean())
     if fit.probe is not None:
         by_member = np.abs(fit.probe.contributions).mean(axis=1)
         spare = len(by_member) - 1

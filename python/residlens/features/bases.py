@@ -13,6 +13,7 @@ METHODS = ("grouped", "global")
 _LAG_COMPONENTS = 3
 _MOST_DUMMIES = 12
 _FEWEST_FOR_A_MEAN = 10  # The mean of a rarer level would hand the trees its rows' own residuals.
+_SECOND_EFFECT = 0.05  # of the target's variance. Slow noise alone can match a lag by a few percent.
 _BINS = 8
 
 
@@ -67,10 +68,14 @@ def principal_axes(columns: np.ndarray) -> np.ndarray:
 
 def most_telling(past: np.ndarray, target: np.ndarray) -> int:
     """The column of ``past`` whose binned values explain most of the target, whatever the shape."""
+    return int(_explained(past, target).argmax())
+
+
+def _explained(past: np.ndarray, target: np.ndarray) -> np.ndarray:
     bins = (_bins(past) + _BINS * np.arange(past.shape[1])).ravel(order="F")
     sums = np.bincount(bins, np.tile(target - target.mean(), past.shape[1]), _BINS * past.shape[1])
     explained = sums**2 / np.maximum(np.bincount(bins, minlength=len(sums)), 1)
-    return int(explained.reshape(-1, _BINS).sum(axis=1).argmax())
+    return explained.reshape(-1, _BINS).sum(axis=1)
 
 
 def _bins(past: np.ndarray) -> np.ndarray:
@@ -89,7 +94,8 @@ def _block_weights(past: np.ndarray, target: np.ndarray) -> np.ndarray:
     if not (best := most_telling(past, target)):  # The current value is there already, so look at what it leaves.
         bins = _bins(past[:, :1])[:, 0]
         left = target - (np.bincount(bins, target) / np.maximum(np.bincount(bins), 1))[bins]
-        best = 1 + most_telling(past[:, 1:], left)
+        explained = _explained(past, left)
+        best = int(explained.argmax()) if explained.max() > _SECOND_EFFECT * len(target) * target.var() else 1
     return np.column_stack([picks[0], picks[:, 1:] @ axes, picks[best]])
 
 

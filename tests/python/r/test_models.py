@@ -14,6 +14,7 @@ from residlens.r.models import GbmModel, ModelInR
 pytestmark = pytest.mark.r
 
 ROWS = """
+    suppressMessages(library(caret))
     set.seed(1)
     whole <- data.frame(
         tied = round(rnorm(300), 1), `temp (C)` = runif(300, 1, 9), skewed = rlnorm(300), wet = runif(300) < 0.4,

@@ -17,7 +17,7 @@ _NOTABLE = 0.3  # of the top driver's importance
 _RARE_BUT_LARGE = 2  # times the top driver's sum of squared contributions
 _CORRELATED = 0.8
 _UNSTABLE = 0.6  # Hennig's (2007) bound for a cluster that should not be trusted
-_FAIR_RULE = 0.55
+_FAIR_RULE, _LOOSE_RULE = 0.55, 0.35
 _NEAR_MISS = 0.15
 
 
@@ -47,7 +47,8 @@ def regime_sentence(d: "Diagnosis", name: int) -> str:
     """When a regime occurs, how wrong the model is there, and what goes with that."""
     regime, unit = d.regimes.loc[name], d.roles.unit
     fair = regime["rule_phi"] >= _FAIR_RULE and regime["rule"] not in regime["when"]
-    where = regime["when"] + (f" (rule: {regime['rule']})" if fair else "")
+    loose = regime["rule_phi"] >= _LOOSE_RULE and not regime["when"].startswith("mostly")
+    where = regime["when"] + (f" ({'rule' if fair else 'loosely'}: {regime['rule']})" if fair or loose else "")
     mean, rmse = regime["mean_residual"], number(regime["rmse"], unit, 2)
     size = f"{number(abs(mean), unit, 2)} too {'high' if mean > 0 else 'low'} on average"
     error = f"is {size}" if abs(mean) >= 0.35 * regime["rmse"] else f"errs both ways, with an RMSE of {rmse}"
@@ -94,7 +95,7 @@ def _one_offs(d: "Diagnosis") -> list[str]:
             text = f"The mean error shifts: it is {here} from {when}, and {elsewhere} elsewhere. That is {share}."
             advice = (
                 "It happens once, so it cannot be checked on other periods or told from slow noise. "
-                "Look for a drift, or a change in the instrument or the catchment."
+                "Look for one large event, a drift, or a change in the instrument or the catchment."
             )
         unusual = f" There, {one.driver} takes values that it hardly has elsewhere." if one.driver else ""
         found.append(f"{text}{unusual} {advice}")
