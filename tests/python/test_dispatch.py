@@ -25,15 +25,29 @@ from roughness import PREDICTORS, bent_law, generated_reaches, with_noise
 def cluster():
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "silence_logs": 50}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **options) as started,
+        LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False}, **options) as started,
         Client(started, set_as_default=False) as client,
     ):
         yield client
 
 
+@pytest.fixture(scope="module")
+def processes():
+    started = []
+    yield started
+    for process in started:
+        process.kill()
+        process.wait()
+
+
 @pytest.fixture
-def client(cluster):
-    cluster.wait_for_workers(2, timeout=120)
+def client(cluster, processes):
+    """Replaces a killed worker itself, since Dask's nanny sometimes fails to."""
+    command = [sys.executable, "-m", "dask", "worker", cluster.scheduler.address, "--host", "127.0.0.1"]
+    command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
+    while sum(process.poll() is None for process in processes) < 2:
+        processes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+    cluster.wait_for_workers(2, timeout=60)
     return cluster
 
 
@@ -43,7 +57,7 @@ def tasks_run(client):
 
 @contextmanager
 def killing_a_worker(client, at=3):
-    """Kill the worker that has just been given the `at`th task. Its nanny then starts another."""
+    """Kill the worker that has just been given the `at`th task."""
     from distributed.diagnostics.plugin import SchedulerPlugin
 
     pids, killed, scheduler = client.run(os.getpid), [], client.cluster.scheduler
