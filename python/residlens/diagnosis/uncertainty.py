@@ -40,7 +40,15 @@ def importance_interval(inputs: Inputs, fit: Fit) -> pd.DataFrame:
         spare = len(by_member) - 1
         margin = np.hypot(margin, stdtrit(spare, 0.975) * np.sqrt(spare * by_member.var(axis=0)))
     bounds = pd.DataFrame({"low": (importance - margin).clip(lower=0), "high": importance + margin})
+    bounds["high"] += importance * _lent(fit.contributions, importance)
     return bounds.loc[importance.index].rename_axis("driver")
+
+
+def _lent(contributions: pd.DataFrame, importance: pd.Series) -> pd.Series:
+    """How much of each contribution's shape the weaker drivers repeat, as a share of it. That credit may be its own."""
+    together, sizes = contributions.cov().loc[importance.index, importance.index].to_numpy(), importance.to_numpy()
+    repeated = (together * (sizes < sizes[:, None] * (1 - 1e-9))).sum(axis=1)
+    return pd.Series(repeated / np.maximum(np.diag(together), np.finfo(float).tiny), importance.index).clip(0, 1)
 
 
 def strong_pair(interactions: pd.DataFrame | None, twins: list[list[str]]) -> list[str]:
