@@ -6,12 +6,23 @@ channels:
 dependencies:
   - python=3.12
   - pip
-  - xgboost=*=cpu*
   - rpy2>=3.6
   - r-base>=4.4
   - r-reticulate>=1.41
   - r-gbm
   - r-caret
+  - r-lightgbm
+  - r-xgboost
+  - r-ranger
+  - r-randomforest
+  - r-cubist
+  - r-mgcv
+  - r-recipes
+  - r-parsnip
+  - r-workflows
+  - r-dplyr
+  - r-units
+  - libxgboost=*=cpu*
   - r-ggplot2
   - r-tibble
   - r-zoo

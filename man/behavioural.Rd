@@ -40,7 +40,7 @@ for each of the table's, or for one variable a vector. \code{with_model()} gives
 \description{
 \code{behavioural()} keeps the runs that score the threshold or better, and finds their weighted bounds. The bounds hold
 no model of the errors, so read \code{coverage} before quoting them. The ensemble goes on to \code{\link[=diagnose]{diagnose()}}, \code{\link[=explain]{explain()}} and
-\code{\link[=cluster]{cluster()}}.
+\code{\link[caret:cluster]{cluster()}}.
 }
 \examples{
 table <- data.frame(time = 1:400, rain = rexp(400, 0.1) * (runif(400) < 0.4), pet = 2)

@@ -17,7 +17,7 @@ diagnose(table, ...)
 \code{\link[=caret_learner]{caret_learner()}}.
 \item \code{model}: a gbm or caret model, or a function, that is already trained on the residual. Its skill is not checked.
 \item \code{method}: \code{"grouped"}, or \code{"global"} for one PCA of all columns. \code{preset}: \code{"paper"} for the published recipe.
-\item \code{clusters}, \code{algorithm}: as in \code{\link[=cluster]{cluster()}}.
+\item \code{clusters}, \code{algorithm}: as in \code{\link[caret:cluster]{cluster()}}.
 \item \code{trials}, \code{folds}: the budget of the search; with the preset, also \code{repeats} and \code{trees}.
 \item \code{scheduler}: the address of a Dask scheduler. \code{seed}: the same seed gives the same result in every language.
 }}

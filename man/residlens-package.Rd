@@ -6,7 +6,7 @@
 \alias{residlens-package}
 \title{residlens: diagnose and correct the errors of process-based water models}
 \description{
-Start with \code{\link[=diagnose]{diagnose()}}, or with \code{vignette("residlens")}. Then \code{\link[=compare]{compare()}} tests a change to the model, \code{\link[=correct]{correct()}}
+Start with \code{\link[=diagnose]{diagnose()}}, or with \code{vignette("residlens")}. Then \code{\link[testthat:compare]{compare()}} tests a change to the model, \code{\link[=correct]{correct()}}
 takes the error off, \code{\link[=glue_run]{glue_run()}} weighs parameter sets, and \code{\link[=regionalise]{regionalise()}} predicts a parameter at ungauged places.
 }
 \section{The table}{

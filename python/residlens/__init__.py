@@ -11,11 +11,11 @@ from residlens.lazy import export_lazily
 if TYPE_CHECKING:  # For editors and type checkers, which cannot follow imports on first use.
     from residlens import demo, metrics, trees
     from residlens.clusters import cluster
-    from residlens.compare import compare
-    from residlens.correct import correct
-    from residlens.diagnose import diagnose
+    from residlens.comparison.compare import compare
+    from residlens.correction.correct import correct
+    from residlens.diagnosis.diagnose import diagnose
     from residlens.explain import explain
-    from residlens.regionalise import regionalise
+    from residlens.regionalisation.regionalise import regionalise
     from residlens.storage.archive import load
     from residlens.table.join import join
     from residlens.table.read import read_table
@@ -30,12 +30,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "read_table": "table.read",
     "join": "table.join",
-    "diagnose": "diagnose",
+    "diagnose": "diagnosis.diagnose",
     "explain": "explain",
     "cluster": "clusters",
-    "compare": "compare",
-    "correct": "correct",
-    "regionalise": "regionalise",
+    "compare": "comparison.compare",
+    "correct": "correction.correct",
+    "regionalise": "regionalisation.regionalise",
     "load": "storage.archive",
 }
 _MODULES = ("demo", "glue", "learners", "metrics", "models", "r", "trees")

@@ -19,7 +19,7 @@ def export_lazily(package: str, homes: Mapping[str, str], modules: Sequence[str]
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
         def __setattr__(self, name: str, value: Any) -> None:
-            # Importing the module residlens.diagnose would otherwise hide the function rl.diagnose.
+            # Importing the module residlens.explain would otherwise hide the function rl.explain.
             if not (name in homes and isinstance(value, ModuleType)):
                 super().__setattr__(name, value)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from residlens.bootstrap import block_counts
 from residlens.clusters import Clustering, unit_points
 from residlens.clusters.sweep import absorb_small, assign, partitions
 from residlens.dispatch import one_core_each
 from residlens.explain.attribution import sample_rows
+from residlens.stats.bootstrap import block_counts
 
 _DRAWS = 20
 _ROWS = 600

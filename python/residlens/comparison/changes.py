@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.comparison.interval import ratio_interval
+from residlens.stats.ratio import ratio_interval
 
 _COLUMNS = ("rows", "rmse_before", "rmse_after", "change", "lower", "upper", "verdict", "bias_before", "bias_after")
 

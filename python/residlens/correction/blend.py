@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from residlens.bootstrap import correlation_time
 from residlens.correction.drift import Drift
 from residlens.correction.sample import Sample
 from residlens.learners.forms import row_products
+from residlens.stats.autocorrelation import correlation_time
 from residlens.storage.stored import Stored
 
 _CONTENDER = 2.0  # times the least mean error

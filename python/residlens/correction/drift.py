@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from residlens.bootstrap import correlation_time, mean_by_time
+from residlens.stats.autocorrelation import correlation_time, mean_by_time
 from residlens.storage.stored import Stored
 
 _SURE_RAMP = (3.0, 5.0)  # standard errors

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from residlens import trees
-from residlens.bootstrap import correlation_time, mean_by_time
 from residlens.correction.blend import HeldOut
 from residlens.correction.drift import Drift
 from residlens.correction.sites import site_means
 from residlens.dispatch import LOCAL
 from residlens.learners import catalogue
+from residlens.stats.autocorrelation import correlation_time, mean_by_time
 from residlens.storage.stored import Stored
 
 _SIZE_MODEL = {"objective": "reg:gamma", "n_estimators": 40, "learning_rate": 0.12, "max_depth": 3, "max_bin": 32}

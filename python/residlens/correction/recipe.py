@@ -31,7 +31,7 @@ class Recipe(Stored):
     shrink: bool
     holdout: float
     seed: int
-    own: dict[str, Any] = field(default_factory=dict, metadata={"stored": False})
+    own: dict[str, Any] = field(default_factory=dict)
 
     def estimator(self, name: str) -> Any:
         """A new, unfitted estimator."""

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from residlens.bootstrap import block_counts, block_length, mean_by_time
 from residlens.correction.committee import fit_committees
 from residlens.correction.corrector import Corrector
 from residlens.correction.design import Design
@@ -20,6 +19,8 @@ from residlens.dispatch import connect
 from residlens.errors import ResidlensError, fraction, listing, whole_number
 from residlens.learners.forms import Unstored
 from residlens.result import Result
+from residlens.stats.autocorrelation import mean_by_time
+from residlens.stats.bootstrap import block_counts, block_length
 from residlens.storage.atomic import PathLike
 from residlens.storage.stored import Stored
 from residlens.table.columns import as_frame, matching

@@ -8,7 +8,7 @@ import pandas as pd
 from residlens.correction.design import Design
 from residlens.correction.record import Record
 from residlens.errors import ResidlensError
-from residlens.learners.folds import Fold, blocked_folds
+from residlens.stats.folds import Fold, blocked_folds
 from residlens.table.contract import Run
 
 FEWEST_TIMES = 12

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from residlens import metrics
-from residlens.bootstrap import block_counts, block_length
 from residlens.correction.corrector import Corrector
 from residlens.correction.sample import Sample
+from residlens.stats.bootstrap import block_counts, block_length
 from residlens.table.contract import Run
 
 LEVEL = 0.9

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.bootstrap import correlation_time, mean_by_time
 from residlens.diagnosis.error_model import ErrorModel, Fit, Member, Probe
 from residlens.diagnosis.options import Options
 from residlens.dispatch import LOCAL, Workers
@@ -14,9 +13,9 @@ from residlens.explain.attribution import attribute, sample_rows
 from residlens.features.bases import Basis, fit_basis
 from residlens.features.inputs import Inputs, past_terms
 from residlens.learners import boosting, catalogue
-from residlens.learners.folds import Fold, blocked_folds, clock
 from residlens.learners.tuning import Trial
 from residlens.progress import progress
+from residlens.stats.folds import Fold, blocked_folds, buffer, clock
 
 HISTORIES = (0, 8, 48, 192)
 TUNING_ROWS, TRAINING_ROWS = 6_000, 40_000
@@ -54,7 +53,7 @@ def fit_error_model(inputs: Inputs, options: Options, workers: Workers) -> Fit:
     run, seed = inputs.run, options.seed
     target, mean, scale = boosting.standardised(run.residual[run.paired])
     tick = run.tick[run.paired]
-    data = _Data(inputs, target, options, clock(tick, run.site[run.paired]), _gap(tick, target))
+    data = _Data(inputs, target, options, clock(tick, run.site[run.paired]), buffer(tick, target))
     everything = np.arange(len(target))
 
     tuning_folds = data.folds(sample_rows(everything, TUNING_ROWS, seed), options.folds or 5)
@@ -93,13 +92,6 @@ def fit_error_model(inputs: Inputs, options: Options, workers: Workers) -> Fit:
         interactions=_interactions(data, members, folds, scale),
         joint_effects=bool(together),
     )
-
-
-def _gap(tick: np.ndarray, target: np.ndarray) -> float:
-    """The time to leave between training and test rows: the residual's memory, up to a fortieth of the record."""
-    times, moment = np.unique(tick, return_inverse=True)
-    moments = min(correlation_time(mean_by_time(target, moment)), len(times) / 40)
-    return moments * float(np.median(np.diff(times)))
 
 
 def _choose_history(

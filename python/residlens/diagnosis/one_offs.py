@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.learners.folds import periods
+from residlens.stats.folds import periods
 from residlens.table.contract import Run
 
 COLUMNS = ["kind", "start", "end", "site", "rows", "share_of_variance", "mean_residual", "mean_elsewhere", "driver"]

@@ -13,9 +13,9 @@ from residlens.dispatch import Workers
 from residlens.features.bases import Basis, fit_basis
 from residlens.features.inputs import Coding, Inputs, past_terms
 from residlens.learners.boosting import Split
-from residlens.learners.folds import random_folds
 from residlens.learners.tuning import Range, Settings, Trial, tune
 from residlens.progress import progress
+from residlens.stats.folds import random_folds
 
 LAGS, TRIALS, FOLDS, REPEATS, TREES = range(13), 50, 10, 5, 5000
 _TRAINING_SHARE = 13 / 18

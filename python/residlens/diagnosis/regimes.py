@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from residlens.bootstrap import block_length, mean_by_time
 from residlens.clusters import SMALLEST_SHARE, Clustering, cluster, timing
 from residlens.clusters.regimes import error_by_regime, leading_drivers, rules_by_regime
 from residlens.clusters.rules import Conditions, conditions_on
@@ -17,6 +16,8 @@ from residlens.explain import importance_of
 from residlens.explain.attribution import sample_rows
 from residlens.features.bases import most_telling
 from residlens.features.inputs import Inputs, past_terms
+from residlens.stats.autocorrelation import mean_by_time
+from residlens.stats.bootstrap import block_length
 
 COLUMNS = [
     *("rows", "share_of_time", "share_of_error", "mean_residual", "rmse", "share_too_high", "drivers"),

@@ -21,7 +21,7 @@ from residlens.features.bases import fit_basis
 from residlens.features.calendar import harmonics
 from residlens.features.inputs import Inputs, past_terms
 from residlens.learners import boosting
-from residlens.learners.folds import Fold, blocked_folds, clock, periods
+from residlens.stats.folds import Fold, blocked_folds, clock, periods
 
 LEVEL = 0.05
 FLIPS = 999

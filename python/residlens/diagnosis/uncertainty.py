@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from residlens.bootstrap import correlation_time
 from residlens.diagnosis.error_model import Fit
 from residlens.explain import importance_of
 from residlens.features.calendar import harmonics
 from residlens.features.inputs import Inputs
+from residlens.stats.autocorrelation import correlation_time
 
 _STRONG_PAIR = 0.4  # of the largest driver's own effect
 

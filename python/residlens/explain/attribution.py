@@ -1,7 +1,7 @@
 """A model's predictions, shared out among the variables that own its columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,7 +32,7 @@ class Attribution(Stored):
     baseline: float = 0.0
     rotation: np.ndarray | None = None
     slopes: np.ndarray | None = None  # of each component's SHAP values on its scores
-    model: Any = field(default=None, metadata={"stored": False})
+    model: Any = None
 
     def seen(self, columns: Columns) -> Columns:
         """The columns as the model takes them."""

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from residlens.features.builder import Builder, Feature
 from residlens.features.calendar import cycles, position
-from residlens.features.history import History
 from residlens.storage.stored import Stored
 from residlens.table.contract import Run
 from residlens.table.times import DAY, duration_text
@@ -120,9 +120,6 @@ class Inputs:
 
     def __init__(self, run: Run, coding: Coding) -> None:
         self.run, self.coding = run, coding
-        self._history = History(run.tick, run.site, run.roles.step)
-        self._reach: dict[Term, np.ndarray] = {}
-        self._totals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def values(self) -> dict[str, np.ndarray]:
@@ -139,19 +136,20 @@ class Inputs:
         columns = {str(self.run.roles.site): pd.Series(self.run.sites)} | dict(self.run.drivers.items())
         return {name: categories(columns[name], levels).codes for name, levels in self.coding.levels.items()}
 
+    @cached_property
+    def _builder(self) -> Builder:
+        return Builder(self.values, self.run.tick, self.run.site, self.run.roles.step)
+
     def past(self, name: str, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
         """A driver's current value, then one column for each term. A missing lag repeats the next nearer value."""
-        values = self.values[name]
         columns = np.empty((len(rows), 1 + len(terms)), order="F")
-        columns[:, 0] = nearer = np.nan_to_num(values[rows])
+        columns[:, 0] = nearer = np.nan_to_num(self.values[name][rows])
         for place, term in enumerate(terms, start=1):
-            reach = self._rows_reached(term)[rows]
+            found = self._builder.column(Feature(name, *term), rows)
             if term[0] == "lag":
-                found = np.where(reach >= 0, values[reach], np.nan)
                 columns[:, place] = nearer = np.where(np.isnan(found), nearer, found)
             else:
-                total, present = self._running_totals(name)
-                columns[:, place] = (total[rows + 1] - total[reach]) / np.maximum(present[rows + 1] - present[reach], 1)
+                columns[:, place] = np.where(np.isnan(found), 0, found)
         return columns
 
     def span_text(self, steps: int) -> str:
@@ -165,16 +163,3 @@ class Inputs:
         """'rain 3 days earlier', or 'the 2 h mean of shortwave'."""
         span = self.span_text(term[1])
         return f"{name} {span} earlier" if term[0] == "lag" else f"mean {name} over the last {span}"
-
-    def _rows_reached(self, term: Term) -> np.ndarray:
-        if term not in self._reach:
-            kind, steps = term
-            rows = self._history.lagged_rows(steps) if kind == "lag" else self._history.first_after(steps - 0.5)
-            self._reach[term] = rows.astype(np.int32)
-        return self._reach[term]
-
-    def _running_totals(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        if name not in self._totals:
-            padded = np.append(np.nan, self.values[name])
-            self._totals[name] = np.nancumsum(padded), np.cumsum(np.isfinite(padded), dtype=np.int32)
-        return self._totals[name]

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class RunSource(Stored):
     simulations: np.ndarray | None = None  # runs x the record's rows, by site and time
     built_in: Stored | None = None  # our own models can be saved; a user's function cannot
     record: GlueRecord | None = None  # in a pool, this structure's own table, whose forcing may differ
-    function: Any = field(default=None, metadata={"stored": False})
+    function: Any = None
 
     @property
     def model(self) -> Any:

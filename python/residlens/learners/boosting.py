@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from residlens import trees
 from residlens.dispatch import LOCAL, Workers
-from residlens.learners.folds import Fold, blocked_folds
 from residlens.learners.tuning import Range, Settings, Trial, tune
+from residlens.stats.folds import Fold, blocked_folds
 
 TRIALS = 8
 MOST_ROUNDS = 400

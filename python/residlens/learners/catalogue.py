@@ -8,7 +8,7 @@ import numpy as np
 
 import residlens
 from residlens.errors import ResidlensError, one_of
-from residlens.learners.folds import Fold
+from residlens.stats.folds import Fold
 
 _QUICK_XGBOOST = {
     "n_estimators": 100,

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from residlens import trees
 from residlens.errors import one_of, whole_number
-from residlens.learners.folds import Fold, blocked_folds
 from residlens.learners.tuning import Range, Settings, Space, tune
+from residlens.stats.folds import Fold, blocked_folds
 
 _QUICK = {"n_estimators": 32, "max_features": 0.4, "min_samples_leaf": 3, "min_weight_fraction_leaf": 5e-4}
 _MOST_ROWS_IN_A_TREE = 20_000

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from residlens.learners import catalogue
-from residlens.learners.folds import Fold, blocked_folds
 from residlens.learners.forms import LinearForm, SumForm, ZScores, form_of
+from residlens.stats.folds import Fold, blocked_folds
 
 _PENALTIES = np.geomspace(100, 1e-4, 13)
 

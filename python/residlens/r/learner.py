@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from residlens.errors import ResidlensError, listing, nearest
-from residlens.learners.folds import Fold, blocked_folds
 from residlens.r import session
 from residlens.r.models import described
+from residlens.stats.folds import Fold, blocked_folds
 
 _SET_HERE = ("x", "y", "trControl")
 _FOLDS = 5

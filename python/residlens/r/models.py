@@ -61,7 +61,7 @@ class ModelInR:
     variables: list[str]
     outcome: str | None
     _reference: pd.DataFrame | None
-    _predict: Callable[[pd.DataFrame], Any] = field(metadata={"stored": False})
+    _predict: Callable[[pd.DataFrame], Any]
     transformed: dict[str, str] = field(default_factory=dict)  # by variable, the formula's response and its logs
     spans: dict[str, list[float]] = field(default_factory=dict)  # a variable's least and greatest value in training
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from residlens.dispatch import Workers
 from residlens.learners.boosting import Search
-from residlens.learners.folds import Fold
 from residlens.learners.tuning import Range, Settings, tune
 from residlens.regionalisation.boosters import Booster, GbmBooster
 from residlens.regionalisation.options import Options
 from residlens.regionalisation.surface import Surface
 from residlens.regionalisation.validation import Scheme, optimism
+from residlens.stats.folds import Fold
 
 _GROWTH = 1.1  # from one length that is scored to the next
 # Depth, shrinkage and trend. With so small a bag, quick shrinkage leaves noise in the fit, and in the choice of it.

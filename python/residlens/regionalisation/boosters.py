@@ -10,10 +10,10 @@ from residlens import trees
 from residlens.errors import ResidlensError
 from residlens.learners import catalogue
 from residlens.learners.boosting import Split, standardised
-from residlens.learners.folds import Fold
 from residlens.learners.tuning import Settings
 from residlens.regionalisation.options import Options
 from residlens.regionalisation.surface import Layout, Surface, Trend
+from residlens.stats.folds import Fold
 
 BAG_FRACTION = 0.3
 _SMALLEST_BAG = 60  # rows; a bag of less than two leaves could never be split

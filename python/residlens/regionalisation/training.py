@@ -12,7 +12,6 @@ from residlens.errors import ResidlensError
 from residlens.explain.attribution import predictions
 from residlens.explain.stages import variables
 from residlens.learners import catalogue
-from residlens.learners.folds import Fold, random_folds
 from residlens.learners.forms import form_of
 from residlens.progress import progress
 from residlens.regionalisation.columns import Columns
@@ -20,6 +19,7 @@ from residlens.regionalisation.gauges import Gauges
 from residlens.regionalisation.options import Options
 from residlens.regionalisation.surface import Adopted, Layout, Surface
 from residlens.regionalisation.validation import FOLDS, Scheme, optimism, plan
+from residlens.stats.folds import Fold, random_folds
 
 
 @dataclass(frozen=True, eq=False)

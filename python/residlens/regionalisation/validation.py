@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from residlens.errors import ResidlensError
-from residlens.learners.folds import Fold, random_folds
+from residlens.stats.folds import Fold, random_folds
 
 FOLDS = 5
 _FEW_ROWS, _REPEATS_WHEN_FEW = 300, 3

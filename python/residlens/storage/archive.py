@@ -4,7 +4,6 @@ import io
 import json
 import os
 import zipfile
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,19 +13,18 @@ import residlens
 from residlens.errors import ResidlensError
 from residlens.storage.atomic import PathLike, replacing
 from residlens.storage.codec import decode, encode
-from residlens.storage.stored import Stored
+from residlens.storage.schema import FORMAT_VERSION, migrated, put_together
+from residlens.storage.schema.kind import Entry
 
-FORMAT_VERSION = 1
 
-
-def save(value: Stored, path: PathLike) -> Path:
+def save(value: Any, path: PathLike) -> Path:
     """Write ``value`` to ``path``, atomically."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         write(value, file)
     return Path(path)
 
 
-def write(value: Stored, file: IO[bytes]) -> None:
+def write(value: Any, file: IO[bytes]) -> None:
     """Write ``value`` to an open binary file."""
     with zipfile.ZipFile(file, "w") as archive:
 
@@ -59,34 +57,30 @@ def read(file: IO[bytes], name: str = "The saved result") -> Any:
             manifest = json.loads(archive.read("manifest.json"))
             if manifest["format"] != "residlens":
                 raise ValueError("another program's format")
-            if manifest["version"] > FORMAT_VERSION:
+            version, origin = manifest["version"], f"residlens {manifest['written_by']} in format {manifest['version']}"
+            if version > FORMAT_VERSION:
                 raise ResidlensError(
-                    f"{name} was saved by residlens {manifest['written_by']} in format {manifest['version']}, but this "
-                    f"is {residlens.__version__}, which reads up to format {FORMAT_VERSION}. Upgrade residlens."
+                    f"{name} was saved by {origin}, but this is {residlens.__version__}, which reads up to format "
+                    f"{FORMAT_VERSION}. Upgrade residlens."
                 )
 
             def get(member: str) -> np.ndarray:
                 # Reading the member to its end is what checks its checksum.
                 return np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
 
-            content = decode(manifest["content"], get, _kind)
-            if not isinstance(content, Stored):
+            content = decode(manifest["content"], get)
+            if not isinstance(content, Entry):
                 raise ValueError("it holds no result")
-            return content
     except ResidlensError:
         raise
     except Exception as error:  # Damage can surface as almost any error of zipfile, json, numpy or pandas.
         raise ResidlensError(
             f"{name} is damaged, or is not a file saved by residlens ({error}). Restore it, or save it again."
         ) from None
-
-
-def _kind(name: str) -> type[Stored]:
-    """The class of that name. A file never names a module: only the one of ours that defines the class is imported."""
-    package = Path(residlens.__file__).parent
-    for source in () if name in Stored.kinds else package.rglob("*.py"):
-        if f"\nclass {name}(" in source.read_text(encoding="utf-8"):
-            import_module(".".join(source.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"))
-    if name not in Stored.kinds:
-        raise ValueError(f"it holds a {name!r}, which this version does not know")
-    return Stored.kinds[name]
+    try:
+        return put_together(migrated(content, version))
+    except Exception as error:
+        raise ResidlensError(
+            f"{name} was saved by {origin} and its checksums hold, but this release could not open it ({error}). "
+            "Keep the file, open it with the release that saved it, and report this."
+        ) from error

@@ -1,6 +1,5 @@
 """Turn results into JSON and plain arrays, and back. docs/saved-format.md describes the tags."""
 
-import dataclasses
 import datetime as dt
 import math
 from collections.abc import Callable
@@ -11,7 +10,8 @@ import pandas as pd
 from pandas.api.extensions import ExtensionDtype
 
 from residlens.errors import ResidlensError
-from residlens.storage.stored import Stored
+from residlens.storage.schema import taken_apart
+from residlens.storage.schema.kind import Entry
 from residlens.table.zones import zone_name
 
 
@@ -35,10 +35,12 @@ def encode(value: Any, put: Callable[[np.ndarray], str]) -> Any:
         return tagged("tuple", items=list(value))
     if isinstance(value, dict):
         return tagged("dict", keys=list(value), values=list(value.values()))
-    if isinstance(value, Stored):
-        fields = [field for field in dataclasses.fields(value) if field.init and field.metadata.get("stored", True)]  # type: ignore[arg-type]
-        parts = {field.name: encode(getattr(value, field.name), put) for field in fields}
-        return {"type": "object", "kind": type(value).__name__, "fields": parts}
+    if entry := taken_apart(value):
+        return {
+            "type": "object",
+            "kind": entry.tag,
+            "fields": {name: encode(part, put) for name, part in entry.fields.items()},
+        }
     if isinstance(value, dt.datetime | np.datetime64):
         return tagged("timestamp", values=pd.DatetimeIndex([value]).array)
     if isinstance(value, dt.date):
@@ -138,14 +140,14 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def decode(node: Any, get: Callable[[str], np.ndarray], kind: Callable[[str], type[Stored]]) -> Any:
-    """Undo ``encode``. ``get`` reads an array by name, and ``kind`` finds a class."""
+def decode(node: Any, get: Callable[[str], np.ndarray]) -> Any:
+    """Undo ``encode``. Objects come back as entries. ``get`` reads an array by name."""
     if isinstance(node, list):
-        return [decode(item, get, kind) for item in node]
+        return [decode(item, get) for item in node]
     if not isinstance(node, dict):
         return node
     if node["type"] == "array":
         return get(node["name"])
     if node["type"] == "object":
-        return kind(node["kind"])(**{name: decode(part, get, kind) for name, part in node["fields"].items()})
-    return _BUILDERS[node["type"]](**{name: decode(part, get, kind) for name, part in node.items() if name != "type"})
+        return Entry(node["kind"], {name: decode(part, get) for name, part in node["fields"].items()})
+    return _BUILDERS[node["type"]](**{name: decode(part, get) for name, part in node.items() if name != "type"})

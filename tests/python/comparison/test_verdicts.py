@@ -8,8 +8,8 @@ from scipy import stats
 
 import residlens as rl
 from bench_compare import afternoon_fix, ar1, correlated_sites, diurnal, driver_fix, floods, redrawn, table_of
-from residlens.comparison.interval import ratio_interval
-from residlens.comparison.memory import half_width
+from residlens.stats.mean_interval import half_width
+from residlens.stats.ratio import ratio_interval
 
 
 def results(make, repeats, **options):

@@ -6,7 +6,7 @@ import pytest
 
 import planted
 import residlens as rl
-from residlens.learners.folds import clock
+from residlens.stats.folds import clock
 
 
 def daily(rows, seed=0):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from residlens.features.calendar import cycles
 from residlens.features.history import History
 from residlens.features.inputs import Inputs, learn_coding, past_terms
-from residlens.learners.folds import blocked_folds
+from residlens.stats.folds import blocked_folds
 from residlens.table.contract import prepare
 
 places = st.sets(st.tuples(st.integers(0, 2), st.integers(0, 40)), min_size=8).map(

@@ -7,9 +7,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import residlens as rl
 from residlens.learners import catalogue
-from residlens.learners.folds import Fold
 from residlens.learners.forest import expected_error
 from residlens.learners.forms import Unstored, form_of
+from residlens.stats.folds import Fold
 
 L = rl.learners
 SMALL = [

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import residlens as rl
-from residlens.learners.folds import Fold
+from residlens.stats.folds import Fold
 
 pytestmark = pytest.mark.r
 

@@ -6,9 +6,9 @@ import pytest
 
 import residlens as rl
 from bench_regionalise import in_r, logs
-from residlens.learners.folds import Fold
 from residlens.regionalisation.boosters import GbmBooster
 from residlens.regionalisation.options import checked_options
+from residlens.stats.folds import Fold
 from roughness import PREDICTORS, generated_reaches, power_law
 
 pytestmark = pytest.mark.r

@@ -5,8 +5,6 @@ import json
 import subprocess
 import sys
 import zipfile
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,24 +13,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import residlens as rl
+from residlens.glue.sources import RunSource
 from residlens.storage import archive
-from residlens.storage.stored import Stored
 from residlens.table.contract import prepare
 
 
-@dataclass(frozen=True)
-class Parcel(Stored):
-    content: Any
-    live: Any = field(default=None, metadata={"stored": False})
+def parcel(content, live=None):
+    """A stored object with a field that takes anything, and one that is not stored."""
+    return RunSource(content, None, function=live)
 
 
 def packed(value):
-    archive.write(Parcel(value), file := io.BytesIO())
+    archive.write(parcel(value), file := io.BytesIO())
     return file.getvalue()
 
 
 def again(value):
-    return archive.read(io.BytesIO(packed(value))).content
+    return archive.read(io.BytesIO(packed(value))).columns
 
 
 def rewritten(whole, change):
@@ -113,10 +110,11 @@ def test_times_and_numpy_scalars_come_back_equal():
 
 
 def test_live_fields_are_left_out_and_other_objects_refused(tmp_path):
-    assert rl.load(Parcel(Parcel(1), live=print).save(tmp_path / "a.rlens")) == Parcel(Parcel(1))
+    found = rl.load(parcel(parcel(1), live=print).save(tmp_path / "a.rlens"))
+    assert found.columns.columns == 1 and found.function is None
     with pytest.raises(rl.ResidlensError, match="cannot be saved"):
-        Parcel(print).save(tmp_path / "a.rlens")
-    assert rl.load(tmp_path / "a.rlens") == Parcel(Parcel(1))
+        parcel(print).save(tmp_path / "a.rlens")
+    assert rl.load(tmp_path / "a.rlens").columns.columns == 1
 
 
 def test_a_new_process_finds_the_class_and_imports_no_learner(tmp_path):
@@ -127,7 +125,7 @@ def test_a_new_process_finds_the_class_and_imports_no_learner(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(b'"version": 1', b'"version": 99', "Upgrade residlens"), (b"Parcel", b"os.system", "does not know")],
+    [(b'"version": 2', b'"version": 99', "Upgrade residlens"), (b"run_source", b"os.system", "does not know")],
 )
 def test_a_newer_format_or_a_foreign_class_is_refused(old, new, message):
     with pytest.raises(rl.ResidlensError, match=message):
@@ -157,7 +155,7 @@ def test_a_damaged_file_loads_unchanged_or_gets_our_error(tmp_path_factory, at, 
     path = tmp_path_factory.getbasetemp() / "damaged.rlens"
     path.write_bytes(WHOLE[:at] + put + WHOLE[at + lost :])
     with contextlib.suppress(rl.ResidlensError):
-        pd.testing.assert_frame_equal(rl.load(path).content, FRAME[["float", "text", "zoned", "ordered"]])
+        pd.testing.assert_frame_equal(rl.load(path).columns, FRAME[["float", "text", "zoned", "ordered"]])
 
 
 @settings(max_examples=100)
@@ -178,4 +176,4 @@ def test_an_edited_manifest_ends_in_a_result_or_our_error(data):
         return json.dumps(manifest)
 
     with contextlib.suppress(rl.ResidlensError):
-        assert isinstance(archive.read(rewritten(WHOLE, change)), Parcel)
+        assert isinstance(archive.read(rewritten(WHOLE, change)), RunSource)

@@ -27,7 +27,7 @@ def command(
     output: options.Folder = options.DEFAULT_FOLDER,
 ) -> None:
     """Test whether a change to the model lowered its error, and where."""
-    from residlens.compare import compare
+    from residlens.comparison.compare import compare
 
     if diagnosis is not None and diagnosis.is_dir():
         diagnosis /= "result.rlens"

@@ -44,7 +44,7 @@ def command(
     table = read_files(files, observed=observed, time=time, site=site)
 
     from residlens.cli.predictions import predicted_rows
-    from residlens.correct import correct
+    from residlens.correction.correct import correct
 
     result = correct(
         table,

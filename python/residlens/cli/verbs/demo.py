@@ -9,8 +9,8 @@ from residlens.cli.outputs import check_folder, write_folder
 def command(seed: options.Seed = 0, output: options.Folder = Path("residlens-demo")) -> None:
     """Diagnose a generated stream, mend its model, and compare."""
     from residlens import demo
-    from residlens.compare import compare
-    from residlens.diagnose import diagnose
+    from residlens.comparison.compare import compare
+    from residlens.diagnosis.diagnose import diagnose
 
     for folder in (output, output / "comparison"):
         check_folder(folder, [])

@@ -39,7 +39,7 @@ def command(
     table = read_files(files, observed=observed, time=time, site=site)
 
     from residlens.cli.models import read_model
-    from residlens.diagnose import diagnose
+    from residlens.diagnosis.diagnose import diagnose
 
     result = diagnose(
         table,

@@ -173,7 +173,7 @@ def _go_further(
         print(f"\n{result}\n\nReport: {result.report(output / name)}")
 
     if diagnose:
-        from residlens.diagnose import diagnose as find_regimes
+        from residlens.diagnosis.diagnose import diagnose as find_regimes
 
         show(find_regimes(ensemble, seed=seed, scheduler=scheduler), "diagnosis.html")
     if explain:

@@ -57,7 +57,7 @@ def command(
     table = read_files([file], time=False)
 
     from residlens.cli.models import read_model
-    from residlens.regionalise import regionalise
+    from residlens.regionalisation.regionalise import regionalise
 
     result = regionalise(
         table,

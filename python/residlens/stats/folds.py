@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from residlens.stats.autocorrelation import correlation_time, mean_by_time
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -37,6 +39,16 @@ def periods(tick: np.ndarray, count: int) -> np.ndarray:
     """Number each row by its period: up to ``count`` contiguous stretches of time, with about equal rows."""
     edges = np.quantile(tick, np.arange(1, count) / count, method="lower")
     return np.unique(np.searchsorted(edges, tick), return_inverse=True)[1]
+
+
+def buffer(tick: np.ndarray, residual: np.ndarray) -> float:
+    """The time to leave between training and test rows, as in h-block cross-validation (Burman et al. 1994).
+
+    It is the correlation time of the residual's mean over sites, up to a fortieth of the record.
+    """
+    times, moment = np.unique(tick, return_inverse=True)
+    moments = min(correlation_time(mean_by_time(residual, moment)), len(times) / 40)
+    return moments * float(np.median(np.diff(times)))
 
 
 def blocked_folds(tick: np.ndarray, count: int, gap: float = 0.0) -> list[Fold]:

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from residlens.bootstrap import autocorrelation, correlation_time
+from residlens.stats.autocorrelation import autocorrelation, correlation_time
 
 _LENGTHS = np.geomspace(2**-10, 3, 24)  # e-folding times, in lengths of the record
 

@@ -4,28 +4,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench_compare import ar1
-from residlens import bootstrap
+from residlens.stats import autocorrelation, bootstrap
 
 
 def test_sites_are_averaged_at_each_time():
-    assert list(bootstrap.mean_by_time(np.array([1.0, 5, 3]), np.array([0, 1, 0]))) == [2, 5]
+    assert list(autocorrelation.mean_by_time(np.array([1.0, 5, 3]), np.array([0, 1, 0]))) == [2, 5]
 
 
 def test_autocorrelation_matches_the_direct_sum():
     series = ar1(np.random.default_rng(0), 101, 0.7)
     direct = np.correlate(series - series.mean(), series - series.mean(), "full")[100:]
-    np.testing.assert_allclose(bootstrap.autocorrelation(series), direct / direct[0], atol=1e-12)
+    np.testing.assert_allclose(autocorrelation.autocorrelation(series), direct / direct[0], atol=1e-12)
 
 
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])
 @pytest.mark.parametrize("scale", [1, 1e-200])
 def test_correlation_time_matches_the_closed_form(memory, scale):
     series = scale * ar1(np.random.default_rng(1), 200_000, memory)
-    assert bootstrap.correlation_time(series) == pytest.approx((1 + memory) / (1 - memory), rel=0.1)
+    assert autocorrelation.correlation_time(series) == pytest.approx((1 + memory) / (1 - memory), rel=0.1)
 
 
 def test_a_constant_has_no_memory():
-    assert bootstrap.correlation_time(np.full(777, 0.1)) == 1
+    assert autocorrelation.correlation_time(np.full(777, 0.1)) == 1
 
 
 def test_blocks_grow_with_memory_but_leave_enough_of_them():

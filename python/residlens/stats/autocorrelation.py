@@ -1,4 +1,4 @@
-"""Resampling for series with memory. Every site at one time is drawn together."""
+"""How much a series remembers, and how many independent values it is worth."""
 
 import numpy as np
 
@@ -24,16 +24,3 @@ def correlation_time(series: np.ndarray) -> float:
         return 1.0
     pairs = autocorrelation(series)[: len(series) // 2 * 2].reshape(-1, 2).sum(axis=1)
     return max(2 * float(pairs[np.cumprod(pairs > 0, dtype=bool)].sum()) - 1, 1.0)
-
-
-def block_length(series: np.ndarray, fewest_blocks: int = 8) -> int:
-    """A block of twice the series' correlation time, short enough to leave ``fewest_blocks``."""
-    wanted = max(2 * correlation_time(series), len(series) ** (1 / 3))
-    return int(np.clip(np.ceil(wanted), 1, max(len(series) // fewest_blocks, 1)))
-
-
-def block_counts(moments: int, length: int, rng: np.random.Generator) -> np.ndarray:
-    """How often each of ``moments`` times appears in one circular block resample. Use it as weights."""
-    starts = rng.integers(moments, size=-(-moments // length))
-    drawn = (starts[:, None] + np.arange(length)).ravel()[:moments] % moments
-    return np.bincount(drawn, minlength=moments)

@@ -8,8 +8,8 @@ record they are not, so the interval is then widened for the memory that may out
 
 import numpy as np
 
-from residlens.bootstrap import mean_by_time
-from residlens.comparison.memory import half_width, plausible_memory
+from residlens.stats.autocorrelation import mean_by_time
+from residlens.stats.mean_interval import half_width, plausible_memory
 from residlens.table.times import DAY, YEAR
 
 FEWEST_TIMES = 6

@@ -1,0 +1,1 @@
+"""Every workflow's statistics, once: scores, autocorrelation, intervals, folds, scales and transforms."""

@@ -1,0 +1,44 @@
+"""Whether errors are to be judged relative to the size of the quantity, and of each site."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+_SKEWED = 1.0  # Flows and concentrations lie above this, and temperatures far below.
+_DIFFERENT_SIZES = 5.0  # A lake's surface is up to about three times as warm as its bed, in degrees Celsius.
+_TEMPERATURE = re.compile(r"(°|º|deg(rees?)?[ _]?)[CFK].*|celsius|kelvin|K", re.IGNORECASE)
+
+
+def is_amount(observed: np.ndarray, site: np.ndarray, unit: str = "") -> bool:
+    """Whether a quantity is like a flow: hardly ever negative, and skewed to the right at the median site.
+
+    ``observed`` and the integer codes ``site`` have a value for each row. No site's units matter.
+    """
+    known = np.isfinite(observed)
+    if _TEMPERATURE.fullmatch(unit) or not known.any() or np.quantile(observed[known], 0.01) < 0:
+        return False
+    return bool(_standardised(observed[known], site[known]).skew().median() > _SKEWED)
+
+
+def site_scales(observed: np.ndarray, site: np.ndarray, unit: str = "") -> np.ndarray:
+    """What to divide each site's errors by, so that sites count alike. The result is indexed by site code.
+
+    It is the standard deviation of the site's observations, as in the basin-averaged NSE (Kratzert et al. 2019), for
+    amounts and wherever sites differ greatly in size. It is 1 for a single site, and for sites that share a scale,
+    as a lake's depths do. A site with no observations gets NaN.
+    """
+    known, sites = np.isfinite(observed), range(int(site.max()) + 1)
+    groups = pd.Series(observed[known]).groupby(site[known])
+    spread = groups.std(ddof=0).reindex(sites)
+    size = np.hypot(groups.mean().reindex(sites), spread)
+    unequal = size.max() > _DIFFERENT_SIZES * size.min() and not _TEMPERATURE.fullmatch(unit)
+    if size.count() < 2 or not (unequal or is_amount(observed, site, unit)):
+        return np.ones(len(sites))
+    return spread.mask(spread <= 1e-9 * size, size).mask(size == 0, size.median() or 1.0).to_numpy()
+
+
+def _standardised(values: np.ndarray, site: np.ndarray) -> "pd.api.typing.SeriesGroupBy":
+    """By site, over its largest value: pandas takes tiny moments for zero."""
+    series = pd.Series(values)
+    return (series / series.abs().groupby(site).transform("max")).groupby(site)
