@@ -1,55 +1,58 @@
-"""How numba kernels are compiled, and where the compiled code is kept."""
+"""How numba kernels are compiled and cached."""
 
-import os
-import stat
-import tempfile
-from collections.abc import Callable
+import hashlib
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from numbers import Number
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Compile a function on first use, and cache it on disk. It releases the GIL, so threads can share the work.
 
-    numba caches in ``NUMBA_CACHE_DIR``, beside the source, or in the user's cache folder. If none can be written, the
-    cache goes to a private temporary folder; without that too, each process compiles for itself.
+    numba caches in ``NUMBA_CACHE_DIR``, beside the source, or in the user's cache folder. If none can be written,
+    each process compiles for itself.
     """
 
     def compiled(function: Callable[..., Any]) -> Any:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        if hasattr(dispatcher, "enable_caching"):  # NUMBA_DISABLE_JIT leaves a plain function.
-            try:
-                dispatcher.enable_caching()
-            except RuntimeError:
-                with suppress(OSError, RuntimeError):
-                    _cache_privately(dispatcher)
-        return dispatcher
+        # numba watches only the function's own file. It names the cache after the function, so the name holds the rest.
+        module = sys.modules[function.__module__]
+        inlined = b"\0".join(filter(None, _inlined(module, {module})))
+        function.__qualname__ += "_" + hashlib.sha256(inlined).hexdigest()[:12]
+        settings = {"nogil": True, "error_model": "numpy", **options}
+        with suppress(RuntimeError):
+            return numba.njit(cache=True, **settings)(function)
+        return numba.njit(**settings)(function)
 
     return compiled
 
 
-def _cache_privately(dispatcher: Any) -> None:
-    # numba reads this setting only here, so other libraries' kernels stay where they were.
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_private_folder())  # type: ignore[attr-defined]
-    try:
-        dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+def _inlined(module: ModuleType, seen: set[ModuleType]) -> Iterator[bytes]:
+    """What numba may build into this module's kernels: its constants, and the files whose kernels it imports."""
+    package = module.__name__.partition(".")[0] + "."
+    for name, value in list(vars(module).items()):
+        jitted = type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__")
+        home = sys.modules.get(value.__module__) if jitted else value
+        if not isinstance(home, ModuleType):
+            yield b"" if name.startswith("__") else _constant(value)
+        elif home not in seen and home.__name__.startswith(package) and not hasattr(home, "__path__"):
+            seen.add(home)
+            yield Path(str(home.__file__)).read_bytes()
+            yield from _inlined(home, seen)
 
 
-def _private_folder() -> Path:
-    """A temporary folder that no other user can have filled, or can replace: the cache holds code that is run."""
-    if not hasattr(os, "geteuid"):
-        raise PermissionError("the folder's owner cannot be checked on this system")
-    folder = Path(tempfile.gettempdir()).resolve() / f"residlens-kernels-{os.geteuid()}"
-    for status in (parent.stat() for parent in folder.parents):
-        if status.st_uid not in (0, os.geteuid()) or (status.st_mode & 0o022 and not status.st_mode & stat.S_ISVTX):
-            raise PermissionError(f"another user could replace {folder}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{folder} is not private")
-    return folder
+def _constant(value: Any) -> bytes:
+    """Empty for what no kernel can hold. A named tuple's class counts by its fields."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, tuple):
+        return b",".join(map(_constant, value))
+    if isinstance(value, type):
+        return _constant(getattr(value, "_fields", None))
+    return repr(value).encode() if isinstance(value, Number | str) else b""
