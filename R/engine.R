@@ -3,8 +3,20 @@
 session <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
-  project <- python_project()
-  reticulate::py_require(unlist(project$dependencies), python_version = project$`requires-python`)
+  reticulate::py_require(python_requirements(), python_version = python_project()$`requires-python`)
+}
+
+# What pyproject.toml lists, as reticulate should install it. `asked` is what the session has already required.
+python_requirements <- function(asked = reticulate::py_require()$packages, running = reticulate::py_available(),
+                                system = Sys.info()[["sysname"]]) {
+  name <- function(requirements) tolower(sub("[^[:alnum:]._-].*", "", requirements))
+  needed <- unlist(python_project()$dependencies)
+  # The same module without its GPU libraries. It has no build for macOS, where xgboost has none of those.
+  if (system %in% c("Linux", "Windows") && !"xgboost" %in% name(asked)) {
+    needed[name(needed) == "xgboost"] <- sub("xgboost", "xgboost-cpu", needed[name(needed) == "xgboost"])
+  }
+  # Once Python runs, reticulate adds nothing at all if one library is named again, as its own numpy would be.
+  if (running) needed[!name(needed) %in% name(asked)] else needed
 }
 
 python_project <- function() RcppTOML::parseTOML(system.file("pyproject.toml", package = "residlens"))$project
@@ -24,6 +36,7 @@ bridge <- function() {
 
 calls <- function() {
   if (is.null(session$calls)) {
+    start_python()
     check_version(import_engine("residlens")$`__version__`)
     module <- import_engine("residlens.r.calls")
     import_engine("residlens.r.session")$attach(bridge()$answering(bridge()$script_named))
@@ -31,6 +44,28 @@ calls <- function() {
     session$calls <- module
   }
   session$calls
+}
+
+start_python <- function() {
+  needed <- sub(">=", "", python_project()$`requires-python`, fixed = TRUE)
+  config <- tryCatch(reticulate::py_config(), error = function(error) {
+    fail(
+      "Python could not be found, downloaded or started: ", trimws(conditionMessage(error)),
+      "\nInstall Python ", needed, " or later, restart R, and before first use give its exact version, as in ",
+      "reticulate::py_require(python_version = \"3.12.7\", action = \"set\"). ", own_python()
+    )
+  })
+  if (numeric_version(as.character(config$version)) < needed) {
+    fail(
+      "residlens needs Python ", needed, " or later, but ", config$python, " is ", as.character(config$version),
+      ". Restart R, run Sys.setenv(RETICULATE_PYTHON = \"managed\") and load residlens, so that reticulate installs ",
+      "one. ", own_python()
+    )
+  }
+}
+
+own_python <- function() {
+  paste("Or set RETICULATE_PYTHON to a Python that has:", paste(python_project()$dependencies, collapse = " "))
 }
 
 import_engine <- function(name) {

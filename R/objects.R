@@ -11,8 +11,7 @@ unpack_object <- function(node) {
     return(process_model(held, fields))
   }
   if (node$role == "learner") held$fields <- fields
-  name <- tolower(gsub("([a-z])([A-Z])", "\\1_\\2", node$class))
-  structure(fields, engine = held, class = paste0("residlens_", c(name, node$role, "object")))
+  structure(fields, engine = held, class = paste0("residlens_", c(node$class, node$role, "object")))
 }
 
 process_model <- function(held, fields) {

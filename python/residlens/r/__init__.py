@@ -7,7 +7,7 @@ which ``values.py`` and ``values.R`` make and read, and both run the R code in t
 from residlens.lazy import export_lazily
 
 _HOMES = {
-    "read_model": "models",
+    "read_model": "reading",
     "caret": "learner",
     "Caret": "learner",
     "learner_named": "learner",

@@ -6,14 +6,13 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rpy2 import rinterface as ri
 from rpy2.rinterface_lib import openrlib
 from rpy2.situation import get_rlib_path
-
-from residlens.r.session import SCRIPTS
 
 _SCALARS: Any = {str: ri.StrSexpVector, bool: ri.BoolSexpVector, int: ri.FloatSexpVector, float: ri.FloatSexpVector}
 
@@ -25,7 +24,7 @@ def _scripts() -> Any:
     if handler is not None:
         signal.signal(signal.SIGINT, handler)
     scripts = ri.baseenv["new.env"](parent=ri.baseenv)
-    for path in SCRIPTS:
+    for path in sorted(Path(__file__).parent.glob("*.R")):
         ri.baseenv["sys.source"](str(path), scripts)
     return scripts
 

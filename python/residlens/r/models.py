@@ -1,6 +1,5 @@
 """Models that were trained in R. gbm's trees run on our kernels; any other model answers through its own predict."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,32 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.errors import ResidlensError, listing, nearest, whole_number
+from residlens.errors import ResidlensError, listing, nearest
 from residlens.explain.stages import Stages
-from residlens.r import session
 from residlens.r.design import FormulaDesign
 from residlens.storage.atomic import PathLike
 from residlens.storage.stored import Stored
 from residlens.table.contract import as_frame
 from residlens.trees.ensemble import Ensemble
 from residlens.trees.gbm import from_gbm
-
-
-def read_model(source: Any, *, trees: int | None = None) -> "GbmModel | ModelInR":
-    """A gbm or caret model, from the path of an ``.rds`` file or from an rpy2 object.
-
-    ``trees`` is how many of a gbm's trees to use: by default, as many as ``predict.gbm`` would.
-    Opening an ``.rds`` file can run R code that it holds, so open only files that you trust.
-    """
-    trees = None if trees is None else whole_number("trees", trees, 1)
-    if isinstance(source, str | os.PathLike):
-        return described(session.script("read_model")(session.existing(source), trees))
-    model = session.from_rpy2(source) or source
-    if not isinstance(model, GbmModel | ModelInR):
-        raise ResidlensError(f"Expected a gbm or caret model, or its .rds file, not a {type(source).__name__}.")
-    if trees is not None:
-        raise ResidlensError("trees= applies to a model that is read from a file. Write it with saveRDS() first.")
-    return model
 
 
 def _rows(table: Any, variables: list[str]) -> pd.DataFrame:

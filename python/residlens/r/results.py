@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
@@ -13,12 +14,12 @@ from residlens.errors import ResidlensError
 from residlens.r.columns import Node
 from residlens.r.values import from_r, to_r
 from residlens.result import Result
-from residlens.storage import archive
+from residlens.storage import archive, schema
 from residlens.storage.stored import Stored
 from residlens.table.contract import Roles
 
-# The classes that are made again from their fields, and their modules.
-_REMADE = {"PDM": "residlens.models.pdm", "StreamHeat": "residlens.models.heat.model", "Caret": "residlens.r.learner"}
+# By tag, the classes that no file holds. R keeps their fields, and they are made again from those.
+_REMADE = {"stream_heat": "models.heat.model:StreamHeat", "caret": "r.learner:Caret"}
 
 
 class Held:
@@ -32,21 +33,34 @@ def object_to_r(value: Any) -> Node:
     """The node for anything that is no plain data."""
     if _is_record(value):
         return to_r(_fields(value), object_to_r)
-    node: Node = {"kind": "object", "class": type(value).__name__, "text": repr(value), "live": Held(value)}
-    node["fields"] = to_r(_fields(value), object_to_r)
-    if node["class"] in _REMADE:
-        return node | {"role": "model" if callable(value) else "learner"}
-    return node | {"role": "result" if isinstance(value, Result) else "fitted", "saved": _saved(value)}
+    tag = _tag(value)
+    role = "result" if isinstance(value, Result) else "learner" if tag == "caret" else "fitted"
+    return {
+        "kind": "object",
+        "class": tag,
+        "role": "model" if tag and callable(value) else role,
+        "text": repr(value),
+        "live": Held(value),
+        "fields": to_r(_fields(value), object_to_r),
+        "saved": _saved(value),
+    }
+
+
+def _tag(value: Any) -> str | None:
+    home = f"{type(value).__module__.removeprefix('residlens.')}:{type(value).__name__}"
+    return schema.tag_of(value) or next((tag for tag, known in _REMADE.items() if known == home), None)
 
 
 def hold(node: Node) -> Held:
     """Make an object again from what R kept of it, as after ``readRDS``."""
     if node["saved"] is not None:
         return Held(archive.read(io.BytesIO(node["saved"]), "The result"))
-    if node["class"] in _REMADE:
-        return Held(getattr(import_module(_REMADE[node["class"]]), node["class"])(**from_r(node["fields"])))
+    tag = re.sub(r"\B(?=[A-Z][a-z])", "_", node["class"] or "").lower()  # Release 0.1 wrote tags in camel case.
+    if home := schema.KINDS[tag].home if tag == "pdm" else _REMADE.get(tag):  # It also kept PDM by its fields.
+        module, _, name = home.partition(":")
+        return Held(getattr(import_module(f"residlens.{module}"), name)(**from_r(node["fields"])))
     raise ResidlensError(
-        f"This {node['class']} holds a model that only its own R session could run. Its tables are intact. "
+        "This object holds a model that only its own R session could run. Its tables are intact. "
         "Make it again to use it on new rows, or to plot or report it."
     )
 

@@ -1,42 +1,15 @@
 """The R session: the one that called us through reticulate, or else one that rpy2 starts."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from residlens.errors import ResidlensError
 from residlens.r.columns import Node
-from residlens.r.values import from_r, listed, to_r
+from residlens.r.values import RFunction, from_r, require_main_thread
 from residlens.storage.atomic import PathLike
 
-SCRIPTS = sorted(Path(__file__).parent.glob("*.R"))
-
-_attached: list["RFunction"] = []
-
-
-class RFunction:
-    """An R function. Its arguments and its value are converted column by column."""
-
-    def __init__(self, call: Callable[[Node], Node | None]) -> None:
-        self._call = call
-
-    def __call__(self, *positional: Any, **named: Any) -> Any:
-        require_main_thread()
-        arguments = {"kind": "list", "items": [listed(positional), to_r(named)], "names": ["positional", "named"]}
-        return from_r(self._call(arguments))
-
-    def __deepcopy__(self, memo: Any) -> "RFunction":
-        return self
-
-    def __reduce__(self) -> Any:
-        raise ResidlensError("An R function runs only in this process. Leave out scheduler=.")
-
-
-def require_main_thread() -> None:
-    """R hangs or aborts if another thread enters it."""
-    if threading.current_thread() is not threading.main_thread():
-        raise ResidlensError("R can be called only from the main thread. Call from there, and leave out scheduler=.")
+_attached: list[RFunction] = []
 
 
 def attach(lookup: Callable[[Node], Node | None]) -> None:

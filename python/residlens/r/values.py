@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,6 +17,30 @@ _DATES = "dates_in_r"  # in a table's attrs: the columns that were R's dates
 _R_ROWS = "row"  # the name of an index that holds R's own row numbers
 _ROWS_WORTH_THREADS = 200_000
 _LISTED_ATTRS = ("notes", "time_from", "envelope")
+
+
+class RFunction:
+    """An R function. Its arguments and its value are converted column by column."""
+
+    def __init__(self, call: Callable[[Node], Node | None]) -> None:
+        self._call = call
+
+    def __call__(self, *positional: Any, **named: Any) -> Any:
+        require_main_thread()
+        arguments = {"kind": "list", "items": [listed(positional), to_r(named)], "names": ["positional", "named"]}
+        return from_r(self._call(arguments))
+
+    def __deepcopy__(self, memo: Any) -> "RFunction":
+        return self
+
+    def __reduce__(self) -> Any:
+        raise ResidlensError("An R function runs only in this process. Leave out scheduler=.")
+
+
+def require_main_thread() -> None:
+    """R hangs or aborts if another thread enters it."""
+    if threading.current_thread() is not threading.main_thread():
+        raise ResidlensError("R can be called only from the main thread. Call from there, and leave out scheduler=.")
 
 
 def from_r(node: Node | None) -> Any:
@@ -40,15 +65,13 @@ def from_r(node: Node | None) -> Any:
             raise ResidlensError(f"In R: {node['message']}")
         case "interrupt":
             raise KeyboardInterrupt
-    return _live_from_r(node)
+        case "function":
+            return RFunction(node["call"])
+        case "model":
+            from residlens.r.models import described  # Only a model needs the trees.
 
-
-def _live_from_r(node: Node) -> Any:
-    from residlens.r import models, session
-
-    if node["kind"] == "function":
-        return session.RFunction(node["call"])
-    return models.described(from_r(node["description"])) if node["kind"] == "model" else node["live"].value
+            return described(from_r(node["description"]))
+    return node["live"].value
 
 
 def _named(items: list[Any], names: list[str] | None) -> Any:

@@ -26,10 +26,12 @@ def obstacle(model: Any) -> str | None:
     """Why the model cannot be converted, if it cannot."""
     try:
         booster = _booster(model)
-        booster.num_features()
-        learner = json.loads(booster.save_config())["learner"]
+        fitted = booster.num_features() > 0
     except ValueError:  # Both NotFittedError and XGBoostError.
+        fitted = False
+    if not fitted:
         return "it is not fitted. Fit it first."
+    learner = json.loads(booster.save_config())["learner"]
     shape, objective = learner["learner_model_param"], learner["objective"]["name"]
     if learner["gradient_booster"]["name"] == "gblinear":
         return "its booster is linear, and has no trees. Use residlens.explain."
@@ -82,7 +84,9 @@ def _forest(learner: dict[str, Any]) -> dict[str, Any]:
 
 
 def _labels(forest: dict[str, Any]) -> list[dict[str, Any]]:
-    return forest.get("cats", {}).get("enc", [])
+    """XGBoost 3.5 renamed the bytes of text labels."""
+    columns = forest.get("cats", {}).get("enc", [])
+    return [{"values": labels.get("utf8_bytes")} | labels for labels in columns]
 
 
 def _intercept(base_score: str, link: str) -> float:
