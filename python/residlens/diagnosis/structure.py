@@ -11,22 +11,20 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.special import chdtrc, ndtr
+from scipy.special import ndtr
 
-from residlens.diagnosis.whitening import Memory
 from residlens.dispatch import LOCAL
 from residlens.explain.attribution import sample_rows
 from residlens.features.bases import fit_basis
 from residlens.features.calendar import harmonics
 from residlens.features.inputs import Inputs, past_terms
 from residlens.learners import boosting
-from residlens.stats.folds import Fold, blocked_folds, clock, periods
+from residlens.stats import sign_flips
+from residlens.stats.folds import Fold, blocked_folds, clock
+from residlens.stats.whitening import Autoregression
 
 LEVEL = 0.05
-FLIPS = 999
 _MOST_ROWS, _STRETCH, _TREE_ROWS = 60_000, 2_000, 8_000
-_MOST_BLOCKS = 1_000
 _HISTORY = 48
 _MOST_PAIRED_DRIVERS = 12
 _CLEAR_SIGNAL = 0.5  # a share of the variance, on unseen periods
@@ -51,44 +49,28 @@ def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
     """The chance of a pattern this strong, if the residual were only a constant plus autocorrelated noise."""
     run, rng = inputs.run, np.random.default_rng(seed)
     rows, stretch = _stretches(run.paired, run.site[run.paired], rng)
-    residual, memory = boosting.standardised(run.residual[rows])[0], Memory(stretch, run.tick[rows])
+    residual, memory = boosting.standardised(run.residual[rows])[0], Autoregression(stretch, run.tick[rows])
     if len(memory.rows) < len(rows) / 2:  # Most sites were seen once, so there is no memory to filter.
-        memory = Memory(np.zeros(len(rows), int), np.arange(len(rows), dtype=float))
+        memory = Autoregression(np.zeros(len(rows), int), np.arange(len(rows), dtype=float))
     # A strong, smooth pattern would be taken for memory and filtered out with it, so it is set aside first.
     learned = _held_out_trees(inputs, rows, residual, seed)
     left = pd.Series(residual - learned)
     clear = left.var() < 1 - _CLEAR_SIGNAL
     filter_ = memory.fit((left - left.groupby(memory.stretch).transform("mean")).to_numpy() if clear else residual)
-    surprise = memory.whiten(residual[:, None], filter_)[:, 0]
-    by_block = _block_sums(surprise, run.tick[rows][memory.rows])
+    innovations = memory.whiten(residual[:, None], filter_)[:, 0]
+    by_block = sign_flips.block_scores(innovations, run.tick[rows][memory.rows])
     on_trees = by_block @ memory.whiten(learned[:, None], filter_)[:, 0]
-    signs = np.vstack([np.ones(len(on_trees)), rng.choice([-1.0, 1.0], (FLIPS, len(on_trees)))])
+    signs = sign_flips.flips(len(on_trees), rng)
 
     tails: list[tuple[str, str | None, np.ndarray]] = [("trees", None, _learned_tail(on_trees, signs))]
     sizes: Counter[str] = Counter(trees=1)
     for family, driver, patterns in _candidates(inputs, rows):
         scores = by_block @ memory.whiten(patterns.reshape(len(rows), -1), filter_)
-        tails.append((family, driver, _smallest_tail(scores.reshape(-1, *patterns.shape[1:]), signs)))
+        tails.append((family, driver, sign_flips.smallest_tail(scores.reshape(-1, *patterns.shape[1:]), signs)))
         sizes[family] += patterns.shape[1]
     # Each family has the same chance to win, however many patterns it holds.
     weighed = np.array([sizes[family] * tail for family, _, tail in tails])
-    strongest = weighed.min(axis=0)
-    return Pattern(float(np.mean(strongest <= strongest[0] * (1 + 1e-9))), tails[weighed[:, 0].argmin()][1])
-
-
-def _block_sums(surprise: np.ndarray, tick: np.ndarray) -> sparse.csr_array:
-    """From a column to its score in each short block of time, over all sites."""
-    moments = len(np.unique(tick))
-    block = periods(tick, min(int(moments / max(moments ** (1 / 3) / 4, 1)), _MOST_BLOCKS))
-    return sparse.csr_array((surprise / (surprise.std() or 1), (block, np.arange(len(block)))))
-
-
-def _smallest_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """The best pattern's chi-squared tail under each flip. Scaling by the blocks' own scores allows uneven spread."""
-    axes, sizes, _ = np.linalg.svd(scores.transpose(1, 0, 2), full_matrices=False)
-    real = sizes > np.maximum(1e-7 * sizes[:, :1], 1e-9)
-    statistic = ((signs @ np.hstack(list(axes * real[:, None, :]))) ** 2).reshape(len(signs), *real.shape).sum(axis=2)
-    return chdtrc(max(real.sum(axis=1).max(), 1), statistic.max(axis=1))
+    return Pattern(sign_flips.p_value(weighed), tails[weighed[:, 0].argmin()][1])
 
 
 def _learned_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ MOST_DRIVERS = 200
 MOST_LEVELS = 50
 _COPY_CORRELATION = 1 - 1e-6
 _FEWEST_TO_JUDGE = 10
+_CONCORDANCE = 0.98
+_SITES_TRIED = 5
 
 
 def driver_candidates(
@@ -65,20 +67,41 @@ def counts_rows(values: np.ndarray | pd.Categorical, order: np.ndarray, site: np
     return any(len(steps) and np.all(steps > 0) and np.median(steps) == 1 for steps in runs)
 
 
-def leaks(values: np.ndarray | pd.Categorical, observed: np.ndarray, simulated: np.ndarray) -> str | None:
-    """Name the answer that a column gives away: the observations or the residual, in any units."""
+def leaks(
+    values: np.ndarray | pd.Categorical, observed: np.ndarray, simulated: np.ndarray, site: np.ndarray | None = None
+) -> str | None:
+    """Name the answer that a column gives away, as a copy or a monotone function: the observations or the residual."""
     if isinstance(values, pd.Categorical):
         return None
     for what, answer in (("the observations", observed), ("the residual", simulated - observed)):
         both = np.flatnonzero(np.isfinite(values) & np.isfinite(answer))
+        if len(both) < _FEWEST_TO_JUDGE:
+            continue
         sample = both[spread_rows(len(both))]
-        if (
-            len(both) >= _FEWEST_TO_JUDGE
-            and _copies(values[sample], answer[sample])
-            and _copies(values[both], answer[both])
-        ):
+        if _copies(values[sample], answer[sample]) and _copies(values[both], answer[both]):
             return f"it is a copy of {what}"
+        if _monotone(values[both], answer[both], None if site is None else site[both]):
+            return f"it is a monotone copy of {what}"
     return None
+
+
+def _monotone(values: np.ndarray, answer: np.ndarray, site: np.ndarray | None) -> bool:
+    """Whether one never falls as the other rises, or never rises, at most sites. Each may have a rating of its own.
+
+    Rounding makes ties, which contradict nothing: this is Goodman and Kruskal's gamma, on neighbours in rank.
+    """
+    site = np.zeros(len(values), int) if site is None else site
+    verdicts = []
+    for code in np.unique(site[spread_rows(len(site))])[:_SITES_TRIED]:
+        rows = np.flatnonzero(site == code)
+        rows = rows[spread_rows(len(rows))]
+        rows = rows[np.argsort(answer[rows], kind="stable")]
+        apart = max(len(rows) // 100, 1)
+        order = np.sign(values[rows[apart:]] - values[rows[:-apart]]) * (answer[rows[apart:]] > answer[rows[:-apart]])
+        levels = min(len(np.unique(one[rows])) for one in (values, answer))
+        if levels >= _FEWEST_TO_JUDGE and np.count_nonzero(order) >= 2 * _FEWEST_TO_JUDGE:
+            verdicts.append(abs(order.sum()) >= _CONCORDANCE * np.count_nonzero(order))
+    return bool(verdicts) and np.mean(verdicts) > 0.5
 
 
 def _copies(values: np.ndarray, answer: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from residlens.errors import listing
 from residlens.table.contract import Run
+from residlens.table.suspect import find_suspect, suspect_text
 from residlens.table.times import duration_text
 
 _GAP_STEPS = 1.5
@@ -34,10 +35,11 @@ def _contents(given: pd.Series, unit: str) -> str:
 
 
 def run_overview(run: Run) -> list[str]:
-    """The step and the gaps, where observations and simulation overlap, and which columns would be drivers."""
+    """Suspect observations, the step and the gaps, the overlap with the simulation, and which columns are drivers."""
     roles = run.roles
     sites = f", at {len(run.sites.categories):,} sites in {roles.site!r}" if roles.site else ""
-    lines = [f"Step: usually {duration_text(roles.step, roles.dated)}{sites}.", f"Gaps in time: {_gaps(run, None)}."]
+    lines = [suspect_text(suspect, 20)] if len(suspect := find_suspect(run)[0]) else []
+    lines += [f"Step: usually {duration_text(roles.step, roles.dated)}{sites}.", f"Gaps in time: {_gaps(run, None)}."]
     if roles.observed and roles.simulated:
         lines += _overlap(run)
     else:

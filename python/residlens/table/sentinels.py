@@ -13,6 +13,7 @@ SENTINELS = (*(-code for code in _nines(3, 7)), -9998, -32767, -32768)
 # These are ordinary values of many quantities, and are missing only where they stand far from all the others.
 DOUBTFUL = (-9.99, -9.999, *(-code for code in _nines(2, 2)), -888, -6999, -7777, -7999, -8888)
 DOUBTFUL += (*_nines(2, 6), 6999, 7999, 32767)
+_FEWEST_FOR_A_TAIL = 20
 _FILL_VALUES = np.array([1e20, 1e30, 1e35, 1e36, 9.96921e36, 1e37, 1e38, 3.4028235e38])
 # A code that was stored in single precision still matches, unless that makes it a round number.
 _CODES = {
@@ -39,9 +40,10 @@ def find_sentinels(values: np.ndarray) -> tuple[np.ndarray, list[float]]:
     rest, kept = values[others], []
     for code, count in zip(*np.unique(codes, return_counts=True), strict=True):
         usual = code in SENTINELS
-        if not _surrounded(code, count, rest) if usual else _isolated(code, count, rest):
+        apart = not _surrounded(code, count, rest) if usual else _isolated(code, count, rest)
+        if apart and not (count == 1 and _in_the_tail(code, rest)):
             found[coded[codes == code]] = True
-        elif usual or (code > 0 and len(rest) and rest.max() < code / 2):
+        elif usual or apart or (code > 0 and len(rest) and rest.max() < code / 2):
             kept.append(float(code))
     return found, kept
 
@@ -52,6 +54,15 @@ def _surrounded(code: float, count: int, rest: np.ndarray) -> bool:
     if not ((near < code).any() and (near > code).any()):
         return False
     return bool(count <= 2 * np.unique(near, return_counts=True)[1].max())
+
+
+def _in_the_tail(code: float, rest: np.ndarray) -> bool:
+    """Whether a value could be the record's one extreme, as a storm among dry days or a frost among mild ones."""
+    if abs(code) >= 100 or len(rest) < _FEWEST_FOR_A_TAIL:
+        return False
+    if code > 0:
+        return bool(np.median(rest) <= rest.max() / 10)
+    return bool(rest.min() - code < np.ptp(rest) and (rest.min() < 0 or code > -10))
 
 
 def _isolated(code: float, count: int, rest: np.ndarray) -> bool:

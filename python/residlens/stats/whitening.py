@@ -10,7 +10,7 @@ _WINDOWS = (6, 16, 48, 160)  # Means of the recent past follow a long memory wit
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class Autoregression:
     """The past of rows that are sorted by stretch (a site, or a piece of one), then by time."""
 
     stretch: np.ndarray
