@@ -1,7 +1,7 @@
 """Observations that were probably never measured: flat lines, straight-line infill and repeated codes.
 
 A stretch is judged by the record's own habits, and by nothing else. Where values at that level often repeat, as when
-they are coarsely rounded, a flat stretch must be far longer to be a surprise. Where such surprises are themselves a
+they are coarsely rounded, a flat stretch must be far longer to be a surprise. Where such stretches are a
 habit, as below a dam, they are not suspect.
 """
 
@@ -17,7 +17,7 @@ COLUMNS = ["site", "start", "end", "kind", "rows", "value"]
 FLAT, STRAIGHT, REPEATED = "flat line", "straight line", "repeated value"
 LEFT_OUT = "a suspect observation"
 _SHORTEST = 10  # rows
-_NEIGHBOURS = 200  # rows of a similar level, which show what is usual there
+_NEIGHBOURS = 200  # runs of a similar level, which show what is usual there
 _OUTLASTS = 5  # times the longest stretches that are usual
 _LEVELS = 15  # distinct values beside a flat stretch
 _LONG_LINE = 1000  # rows times steps of rounding; a recession can pass for a shorter line
@@ -77,8 +77,8 @@ def _stretches(values: np.ndarray, tick: np.ndarray) -> Iterator[Stretch]:
     if not np.ptp(values):
         return
     flat = [one for one in _surprising(values, np.diff(values) == 0) if _interrupts(values, one)]
-    yield from ((FLAT, rest[one]) for one in _beyond_habit(flat))
-    yield from ((STRAIGHT, rest[one]) for one in _beyond_habit(_straight(values, tick)))
+    yield from ((FLAT, rest[one]) for one in flat)
+    yield from ((STRAIGHT, rest[one]) for one in _straight(values, tick))
 
 
 def _isolated(values: np.ndarray) -> list[float]:
@@ -112,16 +112,17 @@ def _is_bound(others: np.ndarray, level: float) -> bool:
 
 
 def _surprising(values: np.ndarray, linked: np.ndarray) -> list[np.ndarray]:
-    """Runs of rows, each ``linked`` to the next, that far outlast the runs which hold most rows of a similar level."""
+    """Runs of rows, each ``linked`` to the next, that are rare, and far outlast the others of a similar level."""
     run = np.append(0, np.cumsum(~linked))
     lengths, starts, found = np.bincount(run), np.flatnonzero(np.append(True, ~linked)), []
     long = np.flatnonzero(lengths >= _SHORTEST)
     if len(long) and len(lengths) > 2 * _SHORTEST:
         level = np.bincount(run, values) / lengths
+        high = lengths[level > np.quantile(values, 0.25)]  # Low flows stand still for reasons of their own.
         order = np.argsort(level, kind="stable")
         for one, place in zip(long, np.argsort(order)[long], strict=True):
             similar = lengths[order[max(place - _NEIGHBOURS // 2, 0) : place + _NEIGHBOURS // 2]]
-            if lengths[one] >= _OUTLASTS * np.sort(similar)[-_HABIT]:
+            if lengths[one] >= _OUTLASTS * np.sort(similar)[-_HABIT] and np.sum(high >= lengths[one] / 2) < _HABIT:
                 found.append(starts[one] + np.arange(lengths[one]))
     return found
 
@@ -138,10 +139,3 @@ def _straight(values: np.ndarray, tick: np.ndarray) -> list[np.ndarray]:
         if rise >= max(_LEVELS, _LONG_LINE / len(rows)) and np.abs(misfit).max() <= 1.01 * rounding:
             found.append(rows)
     return found
-
-
-def _beyond_habit(stretches: list[np.ndarray]) -> list[np.ndarray]:
-    if len(stretches) < _HABIT:
-        return stretches
-    usual = sorted(map(len, stretches))[-_HABIT // 2]
-    return [one for one in stretches if len(one) >= _OUTLASTS * usual]
