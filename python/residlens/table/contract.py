@@ -10,12 +10,13 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.storage.stored import Stored
+from residlens.table.censoring import censoring_note, nearest_allowed, remark_columns, remark_for, without_marks
 from residlens.table.columns import MOST_ROWS, as_frame, find_column, matching, optional_column, time_column
 from residlens.table.drivers import counts_rows, driver_candidates, driver_values, leaks, unusable
 from residlens.table.order import arrange
-from residlens.table.times import ticks, usual_step
-from residlens.table.units import check_alike
-from residlens.table.values import categories, measurements
+from residlens.table.times import DAY, ticks, usual_step
+from residlens.table.units import converted
+from residlens.table.values import categories, is_numeric, measurements
 from residlens.table.zones import named_zone, zone_name
 
 __all__ = ["MOST_ROWS", "Roles", "Run", "as_frame", "conform", "find_column", "optional_column", "prepare"]
@@ -57,6 +58,12 @@ class Run:
     set_aside: dict[str, str]  # column: why it is no driver
     left_out: dict[str, int]  # reason: rows that have no residual
     notes: list[str]
+    censored: np.ndarray  # int8: -1 where the result is below a detection limit, +1 above, else 0
+    limit: np.ndarray  # that limit, else NaN. There ``observed`` is the allowed value nearest to ``simulated``.
+
+    def observed_against(self, simulated: np.ndarray) -> np.ndarray:
+        """``observed`` as it would be for another simulation of the sorted rows, or for several (runs, rows)."""
+        return nearest_allowed(np.where(self.censored, self.limit, self.observed), self.censored, simulated)
 
     @cached_property
     def tick(self) -> np.ndarray:
@@ -107,21 +114,28 @@ def prepare(
     if len(set(taken)) < len(taken):
         raise ResidlensError(f"Column {max(taken, key=taken.count)!r} has two roles. Give each role its own column.")
     units = dict(table.attrs.get("units", {}))
-    check_alike((f"Column {simulated!r}", units.get(simulated)), (repr(observed), units.get(observed)), notes)
     order, times, sites, left_out = arrange(table, time, site, notes)
-    obs, sim = _quantity(table, observed, notes), _quantity(table, simulated, notes)
+    marked = remark_columns(table)
+    (obs, censored), sim = _results(table, observed, marked, notes), _quantity(table, simulated, notes)
+    seconds = _seconds(times, sites, order, len(table))
+    sim = converted(
+        sim, (f"Column {simulated!r}", units.get(simulated)), (repr(observed), units.get(observed)), notes, seconds
+    )
     for role, name, values in (("observed", observed, obs), ("simulated", simulated, sim)):
         if role in needs and np.isnan(values).all():
             raise ResidlensError(f"Column {name!r} has no values: all are missing. Name another with {role}=.")
 
     barred = {time: "times", site: "sites", observed: "observations"}
-    kept, set_aside = {}, {}
+    kept, set_aside, measured = {}, {}, np.where(censored, np.nan, obs)
     for name in driver_candidates(table, drivers, taken, barred):
         if table[name].dtype.kind in "mM":
             set_aside[name] = "it holds times"
             continue
-        values = driver_values(table[name], name, notes)
-        leak = None if name == simulated else leaks(values, obs, sim)
+        if name in marked:
+            set_aside[name] = "it marks detection limits"
+            continue
+        values = driver_values(_at_limits(table[name], notes), name, notes)
+        leak = None if name == simulated else leaks(values, measured, sim)
         counter = "it counts rows" if drivers is None and counts_rows(values, order, sites.codes) else None
         if reason := unusable(values) or leak or counter:
             set_aside[name] = reason
@@ -133,10 +147,11 @@ def prepare(
     dated = isinstance(times, pd.DatetimeIndex)
     zone = zone_name(times.tz) if dated else None
     roles = Roles(time, site, observed, simulated, list(kept), levels, dated, step, units, zone)
-    obs, sim = obs[order], sim[order]
+    obs, sim, censored = obs[order], sim[order], censored[order]
+    obs, limit = nearest_allowed(obs, censored, sim), np.where(censored, obs, np.nan)
     left_out |= _unpaired(obs, sim, needs)
     frame = pd.DataFrame(kept, index=range(len(order)))
-    return Run(roles, table.index, order, times, sites, obs, sim, frame, set_aside, left_out, notes)
+    return Run(roles, table.index, order, times, sites, obs, sim, frame, set_aside, left_out, notes, censored, limit)
 
 
 def conform(table: Any, roles: Roles) -> Run:
@@ -147,9 +162,6 @@ def conform(table: Any, roles: Roles) -> Run:
     if absent := [name for name in required if not matching(table.columns, name)]:
         raise ResidlensError(f"The table lacks {listing(absent)}, used in training.{nearest(absent[0], table.columns)}")
     column = {name: find_column(table, name, "drivers") for name in required}
-    for name, found in column.items():
-        unit = table.attrs.get("units", {}).get(found)
-        check_alike((f"Column {found!r}", unit), ("the one in training", roles.units.get(name)), notes)
     time = time_column(table, roles.time if matching(table.columns, roles.time or "") else None)
     order, times, sites, left_out = arrange(table, time, column.get(roles.site or ""), notes)
     if isinstance(times, pd.DatetimeIndex) != roles.dated:
@@ -157,20 +169,84 @@ def conform(table: Any, roles: Roles) -> Run:
     if roles.zone and times.tz is not None:
         times = times.tz_convert(named_zone(roles.zone))
     observed = next(iter(matching(table.columns, roles.observed)), None) if roles.observed else None
-    obs, sim = (_quantity(table, name, notes)[order] for name in (observed, column.get(roles.simulated or "")))
+    units, seconds = table.attrs.get("units", {}), _seconds(times, sites, order, len(table))
+
+    def as_trained(values: np.ndarray, found: str | None, name: str | None) -> np.ndarray:
+        wanted = ("the one in training", roles.units.get(str(name)))
+        return converted(values, (f"Column {found!r}", units.get(found)), wanted, notes, seconds)
+
+    simulated = column.get(roles.simulated or "")
+    obs, censored = _results(table, observed, remark_columns(table) if observed else {}, notes)
+    sim = as_trained(_quantity(table, simulated, notes), simulated, roles.simulated)
+    own, wanted = ((repr(name), roles.units.get(str(name))) for name in (roles.simulated, roles.observed))
+    sim = converted(sim, own, wanted, [], seconds)[order]
+    obs, censored = as_trained(obs, observed, roles.observed)[order], censored[order]
+    obs, limit = nearest_allowed(obs, censored, sim), np.where(censored, obs, np.nan)
     values = {
         name: categories(table[column[name]], roles.levels[name])
         if name in roles.levels
-        else measurements(table[column[name]], name, notes)
+        else as_trained(measurements(_at_limits(table[column[name]], notes), name, notes), column[name], name)
         for name in roles.drivers
     }
     frame = pd.DataFrame({name: value[order] for name, value in values.items()}, index=range(len(order)))
     left_out |= _unpaired(obs, sim, ["simulated"] if roles.simulated else [])
-    return Run(roles, table.index, order, times, sites, obs, sim, frame, {}, left_out, notes)
+    return Run(
+        roles,
+        table.index,
+        order,
+        times,
+        sites,
+        obs,
+        sim,
+        frame,
+        {},
+        left_out,
+        list(dict.fromkeys(notes)),
+        censored,
+        limit,
+    )
 
 
 def _quantity(table: pd.DataFrame, name: str | None, notes: list[str]) -> np.ndarray:
     return np.full(len(table), np.nan) if name is None else measurements(table[name], name, notes)
+
+
+def _results(
+    table: pd.DataFrame, name: str | None, marked: dict[str, np.ndarray], notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The observations, with the limit for a censored one, and each one's side of its limit."""
+    if name is None:
+        return np.full(len(table), np.nan), np.zeros(len(table), np.int8)
+    column, sides = without_marks(table[name])
+    values = measurements(column, name, notes)
+    if remark := remark_for(name, list(marked), list(table.columns)):
+        sides = np.where(sides, sides, marked[remark])
+    if limitless := np.count_nonzero(sides[np.isnan(values)]):
+        notes.append(f"Column {name!r}: {limitless:,} censored results give no limit, and count as missing.")
+    sides = np.where(np.isnan(values), 0, sides).astype(np.int8)
+    notes += [censoring_note(name, sides)] if sides.any() else []
+    return values, sides
+
+
+def _at_limits(column: pd.Series, notes: list[str]) -> pd.Series:
+    """A driver's censored results as their limits. Classes such as '<5' and '5-10' stay labels."""
+    bare, sides = without_marks(column)
+    if not sides.any() or not is_numeric(bare[sides == 0]) or sides.all():
+        return column
+    notes.append(f"Column {column.name!r}: {np.count_nonzero(sides):,} censored results are taken at their limits.")
+    return bare
+
+
+def _seconds(times: pd.Index, sites: pd.Categorical, order: np.ndarray, rows: int) -> float | np.ndarray | None:
+    """The time that each input row covers, where the step shows it: up to a day, or a month."""
+    if not isinstance(times, pd.DatetimeIndex):
+        return None
+    step = usual_step(ticks(times), sites.codes)
+    if not 28 * DAY <= step <= 31 * DAY:
+        return step if 1 < step <= DAY else None
+    seconds = np.full(rows, step)
+    seconds[order] = times.days_in_month * DAY
+    return seconds
 
 
 def _unpaired(observed: np.ndarray, simulated: np.ndarray, needs: Sequence[str]) -> dict[str, int]:

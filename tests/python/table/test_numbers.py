@@ -37,7 +37,7 @@ def test_a_mark_that_may_separate_thousands_is_not_guessed(read):
         read("time;Q;H\n1;1.234;0,5\n2;987;0,6\n")
 
 
-@pytest.mark.parametrize("word", ["Ice", "<0.1", "(1.5)", "1.5-", "about 3", "1,5"])
+@pytest.mark.parametrize("word", ["Ice", "~0.1", "(1.5)", "1.5-", "about 3", "1,5"])
 @pytest.mark.parametrize("place", [0, 2, 4])
 def test_a_stray_word_gets_its_row_named_wherever_it_stands(read, word, place):
     cells = ["1.25", "2.25", "3.25", "4.25"]

@@ -14,9 +14,9 @@ Row = list[str]
 BLANK, NUMBER, DATE, HOUR, WORD = "", "number", "date", "clock", "word"
 VALUES = (NUMBER, DATE, HOUR)
 
-# Wider than what is accepted as a number, so that '(1.5)' and '<0.1' are named as faults and do not pass as labels.
+# Wider than what is accepted as a number, so that '(1.5)' is named as a fault and does not pass as a label.
 _DIGITS = r"(?:\d{1,3}(?:[.,'’ ]\d{3})+|\d+)(?:[.,]\d*)?|[.,]\d+"
-LIKE_A_NUMBER = rf"(?i)^[(<>~]? ?[-+−]?(?:(?:{_DIGITS})(?:[ed][-+]?\d+)?|inf(?:inity)?)[-)*]?$"
+LIKE_A_NUMBER = rf"(?i)^(?:[(~≤≥]|[<>]=?)? ?[-+−]?(?:(?:{_DIGITS})(?:[ed][-+]?\d+)?|inf(?:inity)?)[-)*]?$"
 LIKE_A_CLOCK = rf"(?i)^{CLOCK} ?(?:[ap]\.?m\.?)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$|^\d{{4}} ?(?:z|utc|gmt)$"
 _LOOKS = {
     NUMBER: re.compile(LIKE_A_NUMBER.replace("’ ]", "’\xa0\u202f]")),

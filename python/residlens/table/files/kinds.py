@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from string import whitespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
+from residlens.table.censoring import LIMIT, remark_name, remarks
 from residlens.table.columns import how_to_give, matching, no_such_column, words
 from residlens.table.files.cells import DATE, HOUR, LIKE_A_NUMBER, Block, edged_with, look
 from residlens.table.files.names import clean_text, is_label, unnamed
@@ -66,6 +68,14 @@ def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.fill_null(pc.match_substring_regex(cells, pattern), False))
 
 
+def _those(cells: pa.Array, wanted: np.ndarray) -> pa.Array:
+    return cells.filter(pa.array(wanted, pa.bool_()))
+
+
+def _marked(cells: pa.Array) -> np.ndarray:
+    return _matches(cells, LIMIT + r"[-+.,\d]")
+
+
 def _tidy(cells: pa.Array, options: ReadOptions) -> pa.Array:
     """Cells with ASCII digits and signs, no outer spaces, and null for each way of writing 'no value'."""
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
@@ -79,6 +89,8 @@ def _sample(column: pa.ChunkedArray, options: ReadOptions) -> pa.Array:
     given = column.drop_null()
     each = [chunk.take(spread_rows(len(chunk))[:: given.num_chunks]) for chunk in given.chunks if len(chunk)]
     sample = _tidy(pa.chunked_array(each, pa.string()).combine_chunks(), options).drop_null()
+    if _marked(sample).any() and _matches(sample, r"^[-+]?[\d.,]+$").any():
+        sample = pc.replace_substring_regex(sample, LIMIT, "")
     return sample if len(sample) or not len(given) else _tidy(pc.unique(given), options).drop_null()
 
 
@@ -88,14 +100,14 @@ def _holds_numbers(column: pa.ChunkedArray, sample: pa.Array, name: str, label: 
         return False
     if label or _FLAG_WORDS & set(words(name)) or matching([name], "site"):
         every = pc.unique(column)
-        every = pc.utf8_trim_whitespace(every).filter(~_matches(every, r"^\s*(NA|NaN)?\s*$")).drop_null()
+        every = _those(pc.utf8_trim_whitespace(every), ~_matches(every, r"^\s*(NA|NaN)?\s*$")).drop_null()
         coded = label and re.search(r"code$|huc|fips", name, re.IGNORECASE)
         marks = ".," if label or matching([name], "site") else "."  # Among flags, '2,6' is a list.
         return not coded and bool(_matches(every, rf"^-?(0|[1-9]\d{{0,14}})([{marks}]\d+)?$").all())
     if len(sample) and _matches(sample, r"^\d+$").all():  # Padding, or more digits than a float holds, marks an id.
         return not _matches(column, r"^\s*(0\d{4,}|\d{16,})\s*$").any()
     numbers, kinds = _matches(sample, LIKE_A_NUMBER), _matches(distinct, LIKE_A_NUMBER)
-    measured = kinds.sum() >= 5 or _matches(distinct.filter(kinds), "[.,]").any()
+    measured = kinds.sum() >= 5 or _matches(_those(distinct, kinds), "[.,]").any()
     return bool(not len(sample) or numbers.mean() >= 0.5 or (kinds.mean() >= 0.5 and measured))
 
 
@@ -110,13 +122,13 @@ def _decimal_marks(
         point, comma = (_matches(sample, _WRITTEN_WITH[mark]) for mark in ".,")
         if separator == "," and (padded := _matches(sample, r"^[-+]?0\d{2,},")).any():
             raise ResidlensError(
-                f"In column {names[place]!r}, {sample.filter(padded)[0].as_py()!r} may be a value and its flag. If so, "
-                f"put them in two columns. If it is one number, give {how_to_give('decimal', 'comma')}."
+                f"In column {names[place]!r}, {_those(sample, padded)[0].as_py()!r} may be a value and its flag. "
+                f"If so, put them in two columns. If it is one number, give {how_to_give('decimal', 'comma')}."
             )
         if (point != comma).any():
             marks[place] = "." if point.sum() >= comma.sum() else ","
         elif (either := point & _matches(sample, "[.,]")).any():
-            unsure[place] = sample.filter(either)[0].as_py()
+            unsure[place] = _those(sample, either)[0].as_py()
     shown = set(marks.values()) or ({","} if separator == ";" else set())
     usual = "," if shown == {","} else "."
     for place, cell in unsure.items():
@@ -131,15 +143,15 @@ def _decimal_marks(
 def typed_frame(block: Block, kinds: list[Kind], options: ReadOptions, chunked: bool) -> pd.DataFrame:
     """A block's columns as numbers and text, labelled by their rows in the file."""
 
-    def column(block: Block, kind: Kind) -> np.ndarray | pd.Series:
+    def column(block: Block, kind: Kind) -> dict[str, Any]:
         cells = block.cells.column(kind.place)
         if kind.mark == TEXT:
             # In one piece, since pandas copies a column that is in several whenever rows are picked from it.
-            return _labels(cells, options).cast(pa.large_string()).combine_chunks().to_pandas()
+            return {kind.name: _labels(cells, options).cast(pa.large_string()).combine_chunks().to_pandas()}
         return _numbers(cells, kind, options, block.numbers, whole=not chunked)
 
     columns = LOCAL.map(column, block, kinds, threads=len(block.numbers) > _ROWS_WORTH_THREADS)
-    frame = pd.DataFrame({kind.name: values for kind, values in zip(kinds, columns, strict=True)}, copy=False)
+    frame = pd.DataFrame({name: values for found in columns for name, values in found.items()}, copy=False)
     return frame.set_axis(block.numbers)
 
 
@@ -155,16 +167,21 @@ def _labels(cells: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
     return pc.if_else(nothing, None, cells) if pc.any(nothing).as_py() else cells
 
 
-def _numbers(cells: pa.ChunkedArray, kind: Kind, options: ReadOptions, rows: np.ndarray, whole: bool) -> np.ndarray:
+def _numbers(cells: pa.ChunkedArray, kind: Kind, options: ReadOptions, rows: np.ndarray, whole: bool) -> dict[str, Any]:
+    """A column of numbers; and one of remarks, if some are written as '<0.02'."""
     values = _plain_numbers(cells, kind.mark)
     if values is None:
         text = _tidy(cells, options)
+        if (marked := _marked(text)).any():
+            sides = marked * np.where(_matches(text, "^[<≤]"), -1, 1)
+            limits = _grouped_numbers(pc.replace_substring_regex(text, LIMIT, ""), cells, kind, rows)
+            return {kind.name: limits, remark_name(kind.name): remarks(sides)}
         values = _plain_numbers(text, kind.mark)
         values = _grouped_numbers(text, cells, kind, rows) if values is None else values
     counts = whole and len(values) and np.all(values[:100] == np.floor(values[:100]))
     if counts and np.all(values == np.floor(values)) and np.abs(values).max() < 2**53:
-        return values if pc.any(pc.match_substring(cells[:100], kind.mark)).as_py() else values.astype(np.int64)
-    return values
+        values = values if pc.any(pc.match_substring(cells[:100], kind.mark)).as_py() else values.astype(np.int64)
+    return {kind.name: values}
 
 
 def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray | None:
