@@ -12,7 +12,7 @@ pack <- function(x) {
   if (is.null(x) || !is.null(object)) {
     object
   } else if (is.function(x)) {
-    list(kind = "function", call = answering(x))
+    list(kind = "function", call = answering(x), through = answering(function(name, ...) script_named(name)(x, ...)))
   } else if (inherits(x, c("zoo", "ts"))) {
     pack_frame(series_frame(x))
   } else if (is.data.frame(x) || (is.matrix(x) && !is.null(colnames(x)))) {

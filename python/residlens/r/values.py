@@ -22,8 +22,12 @@ _LISTED_ATTRS = ("notes", "time_from", "envelope")
 class RFunction:
     """An R function. Its arguments and its value are converted column by column."""
 
-    def __init__(self, call: Callable[[Node], Node | None]) -> None:
-        self._call = call
+    def __init__(self, call: Callable[[Node], Node | None], through: Any = None) -> None:
+        self._call, self._through = call, through
+
+    def through(self, name: str, *arguments: Any) -> Any:
+        """Call the function ``name`` of our R scripts, with this function as its first argument."""
+        return RFunction(self._through)(name, *arguments)
 
     def __call__(self, *positional: Any, **named: Any) -> Any:
         require_main_thread()
@@ -66,7 +70,7 @@ def from_r(node: Node | None) -> Any:
         case "interrupt":
             raise KeyboardInterrupt
         case "function":
-            return RFunction(node["call"])
+            return RFunction(node["call"], node["through"])
         case "model":
             from residlens.r.models import described  # Only a model needs the trees.
 
