@@ -1,114 +1,128 @@
 """Skill scores. Each takes ``observed`` and ``simulated``, and uses the rows where both are present.
 
+The scores of years and seasons need dates: give ``time=``, or a Series that is indexed by time.
+
 >>> round(rmse([1, 2, 3], [1, 2, 5]), 4)
 1.1547
 """
 
 import warnings
-from collections.abc import Callable
-from functools import wraps
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from residlens.errors import ResidlensError
+from residlens.stats import scores as registry
+from residlens.stats.sample import Sample, UndefinedScoreError
+from residlens.stats.scoring import checked_threshold, undefined_notes
+from residlens.table.times import as_times
 
 
 class UndefinedScoreWarning(RuntimeWarning):
     """A score is NaN, for the reason given."""
 
 
-def _score(formula: Callable[[np.ndarray, np.ndarray], float]) -> Callable[[ArrayLike, ArrayLike], float]:
-    @wraps(formula)
-    def score(observed: ArrayLike, simulated: ArrayLike) -> float:
-        try:
-            obs, sim = np.asarray(observed, dtype=float), np.asarray(simulated, dtype=float)
-        except (TypeError, ValueError) as error:
-            raise ResidlensError(f"observed and simulated must hold numbers: {error}.") from None
-        if obs.shape != sim.shape:
-            raise ResidlensError(f"observed has shape {obs.shape} but simulated has {sim.shape}. They must match.")
-        both = np.isfinite(obs) & np.isfinite(sim)
-        try:
-            if not both.any():
-                raise ZeroDivisionError("no row has both an observed and a simulated value")
-            return float(formula(obs[both], sim[both]))
-        except ZeroDivisionError as reason:
-            warnings.warn(f"{formula.__name__} is undefined: {reason}.", UndefinedScoreWarning, stacklevel=2)
-            return np.nan
+class _Function(Protocol):
+    def __call__(
+        self, observed: ArrayLike, simulated: ArrayLike, *, time: Any = None, threshold: float | None = None
+    ) -> float: ...
 
+
+def _sample(observed: Any, simulated: Any, time: Any, threshold: float | None = None) -> Sample:
+    try:
+        obs, sim = np.asarray(observed, dtype=float), np.asarray(simulated, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ResidlensError(f"observed and simulated must hold numbers: {error}.") from None
+    if obs.shape != sim.shape:
+        raise ResidlensError(f"observed has shape {obs.shape} but simulated has {sim.shape}. They must match.")
+    if time is None and isinstance(observed, pd.Series) and isinstance(observed.index, pd.DatetimeIndex):
+        time = observed.index if observed.index.is_unique else None
+    obs, sim = obs.ravel(), sim.ravel()
+    rows = np.flatnonzero(np.isfinite(obs) & np.isfinite(sim))
+    if time is None:
+        return Sample(obs[rows], sim[None, rows], pd.Index(rows), checked_threshold(threshold))
+    times = as_times(pd.Series(time), "time")
+    if len(times) != len(obs):
+        raise ResidlensError(f"time has {len(times):,} values but observed has {len(obs):,}. They must match.")
+    if times[rows].dropna().has_duplicates:
+        raise ResidlensError("time repeats a value. Score one site at a time, or give the table to diagnose.")
+    rows = rows[times[rows].notna()]
+    rows = rows[times[rows].argsort()]
+    return Sample(obs[rows], sim[None, rows], times[rows], checked_threshold(threshold))
+
+
+def _function(name: str) -> _Function:
+    def score(observed: ArrayLike, simulated: ArrayLike, *, time: Any = None, threshold: float | None = None) -> float:
+        found, reasons = registry.evaluate([name], _sample(observed, simulated, time, threshold))
+        if reasons:
+            warnings.warn(f"{name} is undefined: {reasons[name]}.", UndefinedScoreWarning, stacklevel=2)
+        return float(found[name][0, 0])
+
+    score.__name__ = score.__qualname__ = name
+    score.__doc__ = registry.SCORES[name].definition
     return score
 
 
-def _varying(values: np.ndarray, what: str = "the observations are") -> np.ndarray:
-    if np.ptp(values) == 0:
-        raise ZeroDivisionError(f"{what} constant")
-    return values
+SCORES = {name: _function(name) for name in registry.SCORES}
+rmse = SCORES["rmse"]
+mae = SCORES["mae"]
+max_error = SCORES["max_error"]
+bias = SCORES["bias"]
+nse = SCORES["nse"]
+kge = SCORES["kge"]
+r2 = SCORES["r2"]
+nrmse = SCORES["nrmse"]
+pbias = SCORES["pbias"]
+kge_r = SCORES["kge_r"]
+kge_alpha = SCORES["kge_alpha"]
+kge_beta = SCORES["kge_beta"]
+kge_prime = SCORES["kge_prime"]
+kge_np = SCORES["kge_np"]
+log_nse = SCORES["log_nse"]
+seasonal_skill = SCORES["seasonal_skill"]
+fdc_high = SCORES["fdc_high"]
+fdc_mid = SCORES["fdc_mid"]
+fdc_low = SCORES["fdc_low"]
+low_flow_bias = SCORES["low_flow_bias"]
+peak_bias = SCORES["peak_bias"]
+peak_timing = SCORES["peak_timing"]
+baseflow_bias = SCORES["baseflow_bias"]
+flashiness_bias = SCORES["flashiness_bias"]
+hit_rate = SCORES["hit_rate"]
+false_alarm_ratio = SCORES["false_alarm_ratio"]
 
 
-def _correlation(observed: np.ndarray, simulated: np.ndarray) -> float:
-    return np.corrcoef(_varying(observed), _varying(simulated, "the simulation is"))[0, 1]
-
-
-@_score
-def rmse(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """Root mean squared error."""
-    return np.sqrt(np.mean((simulated - observed) ** 2))
-
-
-@_score
-def mae(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """Mean absolute error."""
-    return np.mean(np.abs(simulated - observed))
-
-
-@_score
-def max_error(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """The largest absolute error."""
-    return np.max(np.abs(simulated - observed))
-
-
-@_score
-def bias(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """Mean of simulated minus observed: positive where the model is too high."""
-    return np.mean(simulated - observed)
-
-
-@_score
-def nse(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """Nash-Sutcliffe efficiency, from squared errors, so that a bias lowers it."""
-    return 1 - np.mean((simulated - observed) ** 2) / np.var(_varying(observed))
-
-
-@_score
-def kge(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """Kling-Gupta efficiency (Gupta et al. 2009): correlation, and the ratios of spreads and of means."""
-    correlation = _correlation(observed, simulated)
-    if observed.mean() == 0:
-        raise ZeroDivisionError("the observations have a mean of zero")
-    terms = np.array([correlation, simulated.std() / observed.std(), simulated.mean() / observed.mean()])
-    return 1 - np.sqrt(np.sum((terms - 1) ** 2))
-
-
-@_score
-def r2(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """The squared Pearson correlation. Unlike NSE, it is blind to bias and scale."""
-    return _correlation(observed, simulated) ** 2
-
-
-@_score
-def nrmse(observed: np.ndarray, simulated: np.ndarray) -> float:
-    """RMSE as a percentage of the observations' range (max - min), unrounded."""
-    return 100 * rmse(observed, simulated) / np.ptp(_varying(observed))
-
-
-SCORES = {score.__name__: score for score in (rmse, mae, max_error, bias, nse, kge, r2, nrmse)}
-
-
-def scores(observed: ArrayLike, simulated: ArrayLike) -> pd.Series:
-    """Every score, by name. One that is undefined is NaN, and ``.attrs["undefined"]`` lists the reasons."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UndefinedScoreWarning)
-        found = pd.Series({name: score(observed, simulated) for name, score in SCORES.items()})
-    found.attrs["undefined"] = [str(one.message) for one in caught if one.category is UndefinedScoreWarning]
+def scores(observed: ArrayLike, simulated: ArrayLike, *, time: Any = None, threshold: float | None = None) -> pd.Series:
+    """Every score, by name. One that is undefined is NaN; ``.attrs["undefined"]`` says why, for the first eight."""
+    values, reasons = registry.evaluate(SCORES, _sample(observed, simulated, time, threshold))
+    found = pd.Series({name: value[0, 0] for name, value in values.items()})
+    found.attrs["undefined"] = undefined_notes(found, reasons)
     return found
+
+
+def definitions() -> pd.DataFrame:
+    """Each score's label, its definition, its best value, and whether higher, lower or nearer to that is better."""
+    fields = ["label", "direction", "best", "definition"]
+    found = {name: [getattr(score, field) for field in fields] for name, score in registry.SCORES.items()}
+    return pd.DataFrame.from_dict(found, orient="index", columns=fields).rename_axis("score")
+
+
+def baseflow_index(flow: ArrayLike, *, time: Any = None) -> float:
+    """The share of one series that is baseflow, by three passes of Lyne and Hollick's filter at 0.925 a day."""
+    return _signature("baseflow_index", flow, time)
+
+
+def flashiness(flow: ArrayLike, *, time: Any = None) -> float:
+    """The Richards-Baker index of one series, sum |x[t] - x[t-1]| / sum x (Baker et al. 2004)."""
+    return _signature("flashiness", flow, time)
+
+
+def _signature(name: str, flow: ArrayLike, time: Any) -> float:
+    sample = _sample(flow, flow, time)
+    try:
+        return float(getattr(sample, name)(sample.amounts[0])[0, 0])
+    except UndefinedScoreError as reason:
+        warnings.warn(f"{name} is undefined: {reason}.", UndefinedScoreWarning, stacklevel=3)
+        return np.nan

@@ -28,7 +28,7 @@ def test_scores_agree_with_scikit_learn_and_scipy_at_any_scale(seed, scale):
 
 def test_an_offset_leaves_r2_at_one_and_ruins_nse():
     wanted = {"rmse": 10, "mae": 10, "max_error": 10, "bias": 10, "nse": -49, "kge": 1 - 10 / 3, "r2": 1, "nrmse": 250}
-    assert metrics.scores(OBSERVED, OBSERVED + 10).to_dict() == pytest.approx(wanted)
+    assert metrics.scores(OBSERVED, OBSERVED + 10)[list(wanted)].to_dict() == pytest.approx(wanted)
 
 
 def test_kge_of_a_doubled_series_and_of_a_perfect_one():

@@ -1,0 +1,79 @@
+"""Blocks of time, and the jackknife that leaves one out. Every site at one time falls in the same block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from residlens.table.times import DAY, YEAR
+
+FEWEST_TIMES = 6  # that can give an interval
+_MOST_BLOCKS = 32
+_CYCLES_FOR_BLOCKS = 12
+_HARMONICS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """At most 32 consecutive spans that hold equally many times.
+
+    A daily or yearly cycle repeats, and so is no source of doubt. Either a block spans whole cycles, or ``waves``
+    holds the cycle's shape, to be regressed out.
+    """
+
+    starts: np.ndarray  # the first tick of each block
+    waves: np.ndarray  # blocks x terms, each with a mean of zero
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def of(self, tick: np.ndarray) -> np.ndarray:
+        """The block of each time."""
+        return np.searchsorted(self.starts[1:], tick, side="right")
+
+    def sums(self, values: np.ndarray, tick: np.ndarray) -> np.ndarray:
+        """From rows x columns to columns x blocks. The sums of separate sites or files can be added."""
+        block = self.of(tick)
+        return np.array([np.bincount(block, column, len(self)) for column in values.T])
+
+    def suit(self, tick: np.ndarray) -> bool:
+        """Whether one site's times are spread evenly enough over these blocks to need none of their own."""
+        counts = np.bincount(self.of(tick), minlength=len(self))
+        return bool(counts.min() > counts.mean() / 2)
+
+
+def time_blocks(tick: np.ndarray, *, dated: bool) -> Blocks:
+    """The blocks of a record. Only its distinct times matter."""
+    times = np.unique(tick)
+    cycles = {period: _cycles(times, period) for period in ((YEAR, DAY) if dated and len(times) else ())}
+    period, seen = next(((period, seen) for period, seen in cycles.items() if seen >= 1.5), (0.0, 0.0))
+    whole = [round(seen) for seen in cycles.values() if seen >= _CYCLES_FOR_BLOCKS]
+    units = whole[0] if whole else len(times)
+    count = round(units / np.ceil(units / _MOST_BLOCKS)) if units else 0
+    first = np.linspace(0, len(times), count + 1).round().astype(int)
+    waves = np.empty((count, 0))
+    if 0 < seen < _CYCLES_FOR_BLOCKS and count >= _CYCLES_FOR_BLOCKS:
+        turn = np.exp(2j * np.pi * np.outer(times / period, np.arange(1, _HARMONICS + 1)))
+        means = np.add.reduceat(turn, first[:-1]) / np.diff(first)[:, None]
+        shapes, sizes, _ = np.linalg.svd((means - means.mean(axis=0)).view(float), full_matrices=False)
+        waves = shapes[:, sizes > 0.1 * np.sqrt(count)]  # The rest cancel within a block.
+    return Blocks(times[first[:-1]], waves)
+
+
+def _cycles(times: np.ndarray, period: float) -> float:
+    """How many days or years of values there are; none, if each holds a single value."""
+    usual = np.median(np.unique((times - times[0]) // period, return_counts=True)[1])
+    return min(len(times) / usual, np.ptp(times) / period + 1 / usual) if usual > 1 else 0.0
+
+
+def pseudovalues(estimates: np.ndarray) -> np.ndarray:
+    """Tukey's pseudovalues, less the estimate: (B - 1)(whole - without block b). They act as block means do.
+
+    The last axis of ``estimates`` holds a statistic of the whole record, then its value without each of B blocks.
+    """
+    return (estimates.shape[-1] - 2) * (estimates[..., :1] - estimates[..., 1:])
+
+
+def leaving_out(sums: np.ndarray) -> np.ndarray:
+    """From the sums of B blocks on the last axis, their total and then the total without each."""
+    total = sums.sum(axis=-1, keepdims=True)
+    return np.concatenate([total, total - sums], axis=-1)
