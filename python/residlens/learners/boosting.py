@@ -1,9 +1,14 @@
-"""XGBoost, tuned by Bayesian search with early stopping and pruning."""
+"""The one search for boosted trees: Bayesian over their settings, with early stopping for their number.
+
+A trial grows trees on each fold and records the test error as they are added. So one fit scores every number of trees,
+and the choice is the lowest cell of a table of trials x numbers of trees, summed over folds.
+"""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import xgboost as xgb
@@ -11,16 +16,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from residlens import trees
-from residlens.dispatch import LOCAL, Workers
-from residlens.learners.tuning import Range, Settings, Trial, tune
+from residlens.learners.tuning import Range, Settings, Space, Trial, tune
 from residlens.stats.folds import Fold, blocked_folds
 
 TRIALS = 8
-MOST_ROUNDS = 400
-_CHECK_EVERY = 5  # rounds
-_PATIENCE = 4  # checks
 _SMALLEST_GAIN = 1e-3  # of the loss
+_XGBOOST_RATE = 0.3  # its default
 _GRID = 2.0**-13
+_EVERY = slice(None)
 
 # For a target of unit variance.
 SPACE = {
@@ -42,13 +45,37 @@ USUAL = {
     "colsample_bynode": 1.0,
 }
 STUMPS = USUAL | {"max_depth": 1, "learning_rate": 0.35}
-_OTHER_STARTS = [STUMPS, USUAL | {"max_depth": 6, "colsample_bynode": 0.5}]
+_STARTS = [USUAL, STUMPS, USUAL | {"max_depth": 6, "colsample_bynode": 0.5}]
 
 
 def standardised(target: np.ndarray) -> tuple[np.ndarray, float, float]:
     """The target at unit variance, with its mean and scale. Rounding makes the trees the same in any units."""
     mean, scale = float(target.mean()), float(target.std()) or 1.0
     return np.round((target - mean) / scale / _GRID) * _GRID, mean, scale
+
+
+@dataclass(frozen=True, eq=False)
+class EarlyStopping:
+    """The numbers of trees at which the test error is taken, and how many in a row may fail to lower it."""
+
+    lengths: np.ndarray
+    patience: int
+
+    def stalled(self, errors: Sequence[float], learning_rate: float) -> bool:
+        """Whether to stop, after these errors. Until trees x rate reaches 1, a level error is only a slow start."""
+        recent, earlier = errors[-self.patience :], errors[: -self.patience]
+        started = self.lengths[len(errors) - 1] * learning_rate >= 1
+        return bool(earlier and started and min(recent) > (1 - _SMALLEST_GAIN) * min(earlier))
+
+
+STOPPING = EarlyStopping(np.arange(1, 400, 5), patience=4)
+
+
+class BoostedFold(Protocol):
+    """What the search needs of a fold."""
+
+    def curve(self, settings: Settings, stopping: EarlyStopping, seed: int) -> np.ndarray:
+        """The test error at each of ``stopping.lengths``, until it has stalled."""
 
 
 @dataclass(eq=False)
@@ -67,18 +94,9 @@ class Split:
         return Split, (self.train, self.target, self.test, self.truth, self.bins)
 
     def boost(
-        self,
-        settings: Settings,
-        rounds: int,
-        seed: int,
-        *,
-        stop: bool = False,
-        until: Callable[[int, xgb.Booster], bool] | None = None,
+        self, settings: Settings, rounds: int, seed: int, stopping: EarlyStopping | None = None
     ) -> tuple[xgb.Booster, np.ndarray]:
-        """Grow trees on one core. With ``stop``, also return the test MSE every few rounds, until it stops falling.
-
-        ``until(trees so far, booster)`` is the caller's own rule for stopping.
-        """
+        """Grow trees on one core. With ``stopping``, also return the test MSE at its lengths, until it has stalled."""
         with self._lock:
             if not self._matrices:
                 self._matrices.append(xgb.QuantileDMatrix(self.train, self.target, max_bin=self.bins, nthread=1))
@@ -88,64 +106,76 @@ class Split:
             curve: list[float] = []
             for done in range(rounds):
                 booster.update(self._matrices[0], done)
-                if until is not None and until(done + 1, booster):
-                    break
-                if stop and done % _CHECK_EVERY == 0:
+                if stopping is not None and done + 1 == stopping.lengths[len(curve)]:
                     curve.append(self.error(booster))
-                    recent, earlier = curve[-_PATIENCE:], curve[:-_PATIENCE]
-                    if earlier and min(recent) > (1 - _SMALLEST_GAIN) * min(earlier):
+                    if stopping.stalled(curve, settings.get("learning_rate", _XGBOOST_RATE)):
                         break
             return booster, np.array(curve)
+
+    def curve(self, settings: Settings, stopping: EarlyStopping, seed: int) -> np.ndarray:
+        """The test MSE at each of ``stopping.lengths``, until it has stalled."""
+        return self.boost(settings, int(stopping.lengths[-1]), seed, stopping)[1]
 
     def error(self, booster: xgb.Booster) -> float:
         """The mean squared error on the test rows."""
         return float(np.mean((booster.predict(self._matrices[1], validate_features=False) - self.truth) ** 2))
 
 
-def stopped_early(shared: tuple[Sequence[Split], int], job: tuple[Settings, int]) -> tuple[float, np.ndarray]:
+def stopped_early(
+    shared: tuple[Sequence[BoostedFold], int], job: tuple[Settings, int], stopping: EarlyStopping = STOPPING
+) -> tuple[float, np.ndarray]:
     """One fold of one trial: its lowest test error, and the curve of errors."""
     (splits, seed), (settings, fold) = shared, job
-    curve = splits[fold].boost(settings, MOST_ROUNDS, seed, stop=True)[1]
+    curve = splits[fold].curve(settings, stopping, seed)
     return float(curve.min()), curve
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Trials, as test errors by trial, fold and length."""
+    """The trials that were not pruned."""
 
     settings: list[Settings]
-    errors: np.ndarray
+    errors: np.ndarray  # trials x folds x lengths
+    lengths: np.ndarray  # numbers of trees
 
     @classmethod
-    def of(cls, trials: Sequence[Trial]) -> "Search":
+    def of(cls, trials: Sequence[Trial], stopping: EarlyStopping = STOPPING) -> "Search":
         """Gather curves. One that stopped early keeps its last value."""
         longest = max(len(curve) for trial in trials for curve in trial.extras)
         errors = [[np.pad(curve, (0, longest - len(curve)), "edge") for curve in trial.extras] for trial in trials]
-        return cls([trial.settings for trial in trials], np.array(errors))
+        return cls([trial.settings for trial in trials], np.array(errors), stopping.lengths[:longest])
 
-    def best(self) -> tuple[Settings, int]:
-        """The settings, and the number of rounds, that do best over all folds."""
-        trial, check = _lowest(self.errors.mean(axis=1))
-        return self.settings[trial], 1 + check * _CHECK_EVERY
+    def best(self, folds: np.ndarray | slice = _EVERY) -> tuple[Settings, int]:
+        """The settings, and the number of trees, that do best over these folds."""
+        trial, check = self._lowest(folds)
+        return self.settings[trial], int(self.lengths[check])
 
     def unseen_errors(self) -> np.ndarray:
         """Each fold's error, under the settings and length that the other folds chose."""
-        picks = [_lowest(np.delete(self.errors, fold, axis=1).sum(axis=1)) for fold in range(self.errors.shape[1])]
+        folds = np.arange(self.errors.shape[1])
+        picks = [self._lowest(folds != fold) for fold in folds]
         return np.array([self.errors[trial, fold, check] for fold, (trial, check) in enumerate(picks)])
 
+    def _lowest(self, folds: np.ndarray | slice) -> tuple[int, int]:
+        totals = self.errors[:, folds].sum(axis=1)
+        trial, check = np.unravel_index(totals.argmin(), totals.shape)
+        return int(trial), int(check)
 
-def _lowest(errors: np.ndarray) -> tuple[int, int]:
-    trial, check = np.unravel_index(errors.argmin(), errors.shape)
-    return int(trial), int(check)
 
-
-def search(splits: Sequence[Split], *, trials: int, seed: int, workers: Workers = LOCAL) -> Search:
-    """Tune on these folds, whose target has unit variance."""
-    first = [USUAL, *_OTHER_STARTS][:trials]
-    found = tune(
-        stopped_early, (splits, seed), SPACE, folds=len(splits), trials=trials, seed=seed, first=first, workers=workers
-    )
-    return Search.of(found)
+def search(
+    splits: Sequence[BoostedFold],
+    *,
+    trials: int,
+    seed: int,
+    space: Space = SPACE,
+    first: Sequence[Settings] = _STARTS,
+    stopping: EarlyStopping = STOPPING,
+    **options: Any,
+) -> Search:
+    """Tune on these folds. The default space suits a target of unit variance. ``options`` are those of ``tune``."""
+    score = partial(stopped_early, stopping=stopping)
+    found = tune(score, (splits, seed), space, folds=len(splits), trials=trials, seed=seed, first=first, **options)
+    return Search.of(found, stopping)
 
 
 class Boosting(RegressorMixin, BaseEstimator):

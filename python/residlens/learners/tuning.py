@@ -73,7 +73,7 @@ def tune(
     with _quiet(optuna), progress("Tuning", trials * folds) as advance:
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=int(np.clip(trials // 3, 3, 10)))
         study = optuna.create_study(sampler=sampler, pruner=optuna.pruners.MedianPruner(n_startup_trials=batch))
-        for settings in first:
+        for settings in first[:trials]:
             study.enqueue_trial(settings)
         for start in range(0, trials, batch):
             asked = [study.ask(_distributions(space)) for _ in range(min(batch, trials - start))]

@@ -82,7 +82,7 @@ def _by_gauge(gauges: Gauges, trained: Trained, options: Options) -> pd.DataFram
 
 
 def _score(gauges: Gauges, predicted: np.ndarray, rows: np.ndarray) -> dict[str, float]:
-    """nRMSE is in the target's units, as the document has it. The rest are on the model's scale."""
+    """nRMSE is in the target's units, as Johnson et al. (2021) have it. The rest are on the model's scale."""
     rows = rows & np.isfinite(predicted - gauges.y)
     y, observed, predicted = gauges.y[rows], gauges.observed[rows], predicted[rows]
     found: dict[str, float] = {"reaches": len(y)}
@@ -121,7 +121,11 @@ def _by_region(gauges: Gauges, trained: Trained) -> pd.DataFrame:
 
 
 def _biased(gauges: Gauges, trained: Trained) -> pd.Series:
-    """Whether a region's mean error is clear (a t-test, with Bonferroni's correction) and large enough to matter."""
+    """Whether each region's mean error is clear, and large enough to matter.
+
+    Student's t = mean / standard error, over the region's reaches. Its two-sided p is multiplied by the number of
+    regions (Bonferroni).
+    """
     from scipy.special import stdtr
 
     residual = pd.Series(trained.unseen - gauges.y).groupby([gauges.regions, gauges.reach]).mean().dropna()

@@ -9,10 +9,9 @@ import pandas as pd
 from residlens.errors import ResidlensError, listing
 from residlens.explain.attribution import sample_rows
 from residlens.regionalisation.columns import Columns, choose_columns
-from residlens.regionalisation.logs import target_wants_log, wants_log
 from residlens.regionalisation.options import Options
 from residlens.regionalisation.reaches import Reaches
-from residlens.regionalisation.screening import Attribute, screen, transformed
+from residlens.regionalisation.screening import Attribute, screen, target_wants_log, transformed, wants_log
 
 FEWEST_GAUGES = 10
 _MOST_UNGAUGED = 2000

@@ -58,7 +58,11 @@ def model_patterns(gauges: Gauges, trained: Trained, options: Options) -> Patter
 
 
 def error_patterns(gauges: Gauges, trained: Trained, options: Options, workers: Workers) -> Errors:
-    """Learn the held-out errors from the attributes. They are explained only if that works on other gauges."""
+    """Learn the held-out errors from the attributes. They are explained only if that works on other gauges.
+
+    Each gauge's gain is (e - mean e)² - (e - predicted e)², held out. The skill is the mean gain over var(e),
+    and p is from a one-sided t-test on the mean gains of the regions, or else of the reaches.
+    """
     from scipy.special import stdtr
 
     residual = trained.unseen - gauges.y

@@ -13,6 +13,7 @@ from residlens.table.sentinels import DOUBTFUL, SENTINELS, find_sentinels
 from residlens.table.values import categories, is_numeric, measurements, spread_rows
 
 _FILL_VALUE = 1e19  # NetCDF's and GDAL's lie beyond this.
+_SKEWED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,3 +97,31 @@ def _column(table: pd.DataFrame, name: str, attributes: Iterable[Attribute]) -> 
 def transformed(attributes: Iterable[Attribute], values: pd.DataFrame) -> pd.DataFrame:
     """Faultless rows as the model takes them."""
     return values.assign(**{one.name: one.forward(values[one.name].to_numpy()) for one in attributes if one.log})
+
+
+def _skewness(values: np.ndarray) -> float:
+    centred = values - values.mean()
+    return float(np.mean((centred / centred.std()) ** 3)) if np.ptp(values) > 0 else 0.0
+
+
+def wants_log(values: np.ndarray) -> bool:
+    """Whether values are positive and skewed, and their logs less so."""
+    if not len(values) or values.min() <= 0:
+        return False
+    return _skewness(values) > max(_SKEWED, abs(_skewness(np.log(values))))
+
+
+def target_wants_log(target: np.ndarray, predictors: pd.DataFrame) -> bool:
+    """As ``wants_log``; or else whether a linear model is likelier in logs (Box and Cox 1964).
+
+    With y and g log y as responses, where g is y's geometric mean, the log-likelihoods differ by n/2 log(RSS ratio).
+    Logs must win by 2.
+    """
+    if target.min() <= 0 or wants_log(target):
+        return bool(target.min() > 0)
+    numbers = predictors.select_dtypes("number")
+    X = np.column_stack([np.ones(len(target)), (numbers - numbers.mean()) / numbers.std().replace(0, 1)])
+    logs = np.log(target)
+    both = np.column_stack([target, logs * np.exp(logs.mean())])
+    plain, logged = np.sum((both - X @ np.linalg.lstsq(X, both)[0]) ** 2, axis=0)
+    return bool(len(target) > 2 * X.shape[1] and logged < plain * np.exp(-4 / len(target)))

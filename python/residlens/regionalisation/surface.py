@@ -16,7 +16,7 @@ _MARGIN = 0.25  # of a column's range
 
 
 @dataclass(frozen=True, eq=False)
-class Layout(Stored):
+class ModelMatrix(Stored):
     """Attributes as z-scores and dummies, and for ``global`` the rotation that makes them components."""
 
     levels: dict[str, list[str] | None]  # None for a number
@@ -24,7 +24,7 @@ class Layout(Stored):
     rotation: np.ndarray | None
 
     @classmethod
-    def of(cls, X: pd.DataFrame, method: str) -> "Layout":
+    def of(cls, X: pd.DataFrame, method: str) -> "ModelMatrix":
         """Fitted to training rows alone."""
         levels = {
             str(name): None if column.dtype.kind == "f" else list(column.cat.remove_unused_categories().cat.categories)
@@ -42,7 +42,7 @@ class Layout(Stored):
     def columns(self, X: pd.DataFrame) -> np.ndarray:
         return self.scaling.apply(_plain(X, self.levels))
 
-    def seen(self, columns: np.ndarray) -> np.ndarray:
+    def features(self, columns: np.ndarray) -> np.ndarray:
         """What the learner sees of those columns."""
         return columns if self.rotation is None else row_products(columns, self.rotation)
 
@@ -62,7 +62,10 @@ class Trend(Stored):
 
     @classmethod
     def of(cls, columns: np.ndarray, y: np.ndarray) -> "Trend":
-        """Least squares on z-scores, with a slight ridge for dummies and near copies."""
+        """Ridge regression on z-scores Z (rows x columns): w = (Z'Z + 0.1 I)^-1 Z'(y - mean y).
+
+        The penalty is slight. It only keeps dummies and near copies from making Z'Z singular.
+        """
         weights = np.linalg.solve(columns.T @ columns + 0.1 * np.eye(columns.shape[1]), columns.T @ (y - y.mean()))
         margin = _MARGIN * np.ptp(columns, axis=0)
         return cls(LinearForm(weights, float(y.mean())), columns.min(axis=0) - margin, columns.max(axis=0) + margin)
@@ -79,18 +82,18 @@ class Trend(Stored):
 class Surface(Stored):
     """A learner that was fitted here, on top of a trend if there is one."""
 
-    layout: Layout
+    matrix: ModelMatrix
     form: Any
     trend: Trend | None = None
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        columns = self.layout.columns(X)
-        return self.form.predict(self.layout.seen(columns)) + (self.trend.predict(columns) if self.trend else 0)
+        columns = self.matrix.columns(X)
+        return self.form.predict(self.matrix.features(columns)) + (self.trend.predict(columns) if self.trend else 0)
 
     def contributions(self, X: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, float]:
         """SHAP values by attribute, and their baseline."""
-        columns = self.layout.columns(X)
-        shares = attribute(self.form, columns, self.layout.owners, rotation=self.layout.rotation, seed=seed)
+        columns = self.matrix.columns(X)
+        shares = attribute(self.form, columns, self.matrix.owners, rotation=self.matrix.rotation, seed=seed)
         values, baseline = shares.values(columns), shares.baseline
         if self.trend is not None:
             values = values + self.trend.terms(columns) @ np.eye(len(shares.names))[shares.owner]

@@ -17,7 +17,7 @@ from residlens.progress import progress
 from residlens.regionalisation.columns import Columns
 from residlens.regionalisation.gauges import Gauges
 from residlens.regionalisation.options import Options
-from residlens.regionalisation.surface import Adopted, Layout, Surface
+from residlens.regionalisation.surface import Adopted, ModelMatrix, Surface
 from residlens.regionalisation.validation import FOLDS, Scheme, optimism, plan
 from residlens.stats.folds import Fold, random_folds
 
@@ -49,19 +49,24 @@ def train(gauges: Gauges, options: Options, workers: Workers) -> Trained:
 
 
 def validated(X: pd.DataFrame, y: np.ndarray, scheme: Scheme, options: Options, workers: Workers) -> Trained:
-    """Fit a model to each fold, and then to every row."""
-    from residlens.regionalisation.boosted import Study, choose_settings, fit_fold
+    """Fit a model to each fold, and then to every row.
 
-    study, trials = Study(X, y, [*scheme.folds, Fold(np.arange(len(y)), np.arange(0))], options), None
+    The estimate is the RMSE of all held-out predictions; or, by the optimism bootstrap, the RMSE of the final fit plus
+    the resamples' mean optimism.
+    """
+    from residlens.regionalisation.boosting import GbmFold, XgboostFold, choose_settings, fit_fold
+
+    folds, trials = [*scheme.folds, Fold(np.arange(len(y)), np.arange(0))], None
     if options.learner is None:
-        chosen, trials = choose_settings(study, scheme, workers)
+        boosted = [(GbmFold if options.gbm else XgboostFold)(X, y, fold, options) for fold in folds]
+        chosen, trials = choose_settings(boosted, scheme, workers)
         jobs = zip(chosen, range(len(chosen)), strict=True)
-        surfaces = workers.map(fit_fold, study, jobs, threads=not options.gbm)
-        settings = chosen[-1] | {"bag_fraction": study.fold(len(scheme.folds), chosen[-1]["trend"]).bag}
+        surfaces = workers.map(fit_fold, boosted, jobs, threads=not options.gbm)
+        settings = chosen[-1] | {"bag_fraction": boosted[-1].bag}
     else:
-        surfaces, settings = workers.map(_fit_learner, (X, y, options), [fold.train for fold in study.folds]), {}
+        surfaces, settings = workers.map(_fit_learner, (X, y, options), [fold.train for fold in folds]), {}
     predicted = []
-    with progress("Validating", len(study.folds)) as advance:
+    with progress("Validating", len(folds)) as advance:
         for surface in surfaces:
             predicted.append(surface.predict(X))
             advance(1)
@@ -77,11 +82,11 @@ def validated(X: pd.DataFrame, y: np.ndarray, scheme: Scheme, options: Options, 
 def _fit_learner(shared: tuple[pd.DataFrame, np.ndarray, Options], rows: np.ndarray) -> Surface:
     """A learner that tunes itself does so within the fold, on splits that keep a resample's copies together."""
     X, y, options = shared
-    layout, (distinct, copy_of) = Layout.of(X.iloc[rows], options.method), np.unique(rows, return_inverse=True)
+    matrix, (distinct, copy_of) = ModelMatrix.of(X.iloc[rows], options.method), np.unique(rows, return_inverse=True)
     held = [np.isin(copy_of, fold.test) for fold in random_folds(len(distinct), FOLDS, 1, options.seed)]
     inner = [Fold(np.flatnonzero(~out), np.flatnonzero(out)) for out in held if out.any()]
     estimator = catalogue.resolve(options.learner, options.seed)
-    return Surface(layout, form_of(catalogue.fit(estimator, layout.seen(layout.columns(X))[rows], y[rows], inner)))
+    return Surface(matrix, form_of(catalogue.fit(estimator, matrix.features(matrix.columns(X))[rows], y[rows], inner)))
 
 
 def adopt(gauges: Gauges, options: Options) -> Trained:

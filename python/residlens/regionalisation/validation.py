@@ -30,7 +30,10 @@ class Scheme:
 
 
 def optimism(resample: np.ndarray, errors: np.ndarray) -> float:
-    """How much worse a resample's model does on all rows than on the resample (Efron and Tibshirani 1993)."""
+    """RMSE(all rows) - RMSE(the resample), for a model fitted to the resample (Efron and Tibshirani 1993).
+
+    ``errors`` has one value for each row, and ``resample`` holds the positions that were drawn, with their repeats.
+    """
     return float(np.sqrt(np.mean(errors**2)) - np.sqrt(np.mean(errors[resample] ** 2)))
 
 

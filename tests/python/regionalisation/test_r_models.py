@@ -6,7 +6,8 @@ import pytest
 
 import residlens as rl
 from bench_regionalise import in_r, logs
-from residlens.regionalisation.boosters import GbmBooster
+from residlens.learners.boosting import EarlyStopping
+from residlens.regionalisation.boosting import GbmFold
 from residlens.regionalisation.options import checked_options
 from residlens.stats.folds import Fold
 from roughness import PREDICTORS, generated_reaches, power_law
@@ -68,9 +69,10 @@ def test_the_error_that_chooses_gbm_s_length_is_that_of_a_gbm_of_that_length(rea
     unset = dict.fromkeys(["model", "preset", "log", "above", "validation", "folds", "repeats", "trials", "ranges"])
     options = checked_options(**unset, learner="gbm", method="grouped", trend=None, per_region=None, seed=0)
     X, y, fold = logs(reaches)[PREDICTORS], logs(reaches)["n"].to_numpy(), Fold(np.arange(20), np.arange(20, 320))
-    booster, settings = GbmBooster(X, y, fold, False, options), {"depth": 2, "shrinkage": 0.1, "leaf": 15}
+    booster, settings = GbmFold(X, y, fold, options), {"trend": False, "depth": 2, "shrinkage": 0.1, "leaf": 15}
     errors = (booster.surface(settings | {"trees": 30}).predict(X) - y)[fold.test]
-    assert booster.curve(settings, np.array([10, 30, 90]))[1] == pytest.approx(np.sum(errors**2))
+    curve = booster.curve(settings, EarlyStopping(np.array([10, 30, 90]), patience=5), 0)
+    assert curve[1] == pytest.approx(np.sum(errors**2) / y.var())
 
 
 def test_any_other_method_of_caret_is_a_learner(reaches, quickly):

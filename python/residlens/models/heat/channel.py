@@ -1,17 +1,28 @@
 """From the model's quantities to what each cell holds, receives and is exposed to."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from residlens.errors import ResidlensError, listing
 from residlens.models.heat import fluxes
 from residlens.models.heat.inputs import Field
-from residlens.models.heat.solver import Flow
 
 _REQUIRED = ("upstream_temp", "shortwave", "air_temp", "rel_humidity", "wind_speed", "discharge", "width", "depth")
 _NO_FLOW = 1e-12  # m³/s
+
+
+class Flow(NamedTuple):
+    """The water in a cell, and what enters it in m³/s."""
+
+    volume: Any
+    surface: Any
+    upstream: Any
+    groundwater: Any
+    groundwater_temp: Any
+    tributary: Any
+    tributary_temp: Any
 
 
 class Tributary(NamedTuple):

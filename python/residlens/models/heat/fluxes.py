@@ -37,7 +37,7 @@ class Exposure(NamedTuple):
 
 @kernel()
 def saturation(temp: Any) -> Any:
-    """Vapour pressure over water, in kPa (Tetens)."""
+    """Vapour pressure over water, in kPa: 0.611 exp(17.27 T / (237.3 + T)), with T in °C (Tetens)."""
     return 0.611 * np.exp(17.27 * temp / (237.3 + temp))
 
 
@@ -47,7 +47,10 @@ def emitted(temp: np.ndarray) -> np.ndarray:
 
 
 def sky_longwave(air_temp: np.ndarray, vapour: np.ndarray, cloud: np.ndarray) -> np.ndarray:
-    """Brutsaert's clear-sky emissivity, raised by cloud, for where longwave was not measured."""
+    """For where longwave was not measured: Brutsaert's (1975) clear-sky emissivity, raised by cloud C.
+
+    The emissivity is 1.72 (e / T)^(1/7) (1 + 0.22 C²), with the vapour pressure e in kPa and T in K.
+    """
     return 1.72 * (vapour / (air_temp + _KELVIN)) ** (1 / 7) * (1 + 0.22 * cloud**2) * emitted(air_temp)
 
 
@@ -63,7 +66,12 @@ def psychrometric(elevation: np.ndarray) -> np.ndarray:
 
 @kernel()
 def fluxes(water: float, at: Exposure, penman: bool, dingman: bool) -> tuple[float, ...]:
-    """The fluxes of ``NAMES`` into water of that temperature."""
+    """The fluxes of ``NAMES`` into water of that temperature.
+
+    By mass transfer, latent = rho L (a + b wind) (e_air - e_surface), and sensible heat is that times Bowen's ratio,
+    gamma (T_air - T) / (e_air - e_surface). ``penman`` takes latent heat from Penman's combination equation, and
+    ``dingman`` takes sensible heat from a logarithmic wind profile.
+    """
     longwave = at.longwave - _EMISSIVITY * _STEFAN_BOLTZMANN * (water + _KELVIN) ** 4
     surface = saturation(water)
     if penman:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.errors import ResidlensError, listing, nearest
-from residlens.models.heat.quantities import QUANTITIES, check, check_unit
+from residlens.errors import ResidlensError, listing
+from residlens.models.heat.quantities import QUANTITIES, check, check_unit, refuse_unknown
 from residlens.table.columns import words
 from residlens.table.contract import Run, as_frame, find_column, optional_column
 from residlens.table.files.names import units_of
@@ -38,17 +38,8 @@ def _between(rows: np.ndarray, knots: np.ndarray, wanted: np.ndarray) -> np.ndar
     return rows[after - 1] * (1 - share) + rows[after] * share
 
 
-def refuse_unknown(names: Any) -> None:
-    """Stop at a name that is no quantity of the model."""
-    for name in names:
-        if name not in QUANTITIES:
-            raise ResidlensError(
-                f"stream_heat has no quantity {name!r}.{nearest(name, QUANTITIES)} It has {listing(QUANTITIES, 40)}."
-            )
-
-
-class Inputs:
-    """The sources of one run."""
+class ReachInputs:
+    """The table and the reach of one run, from which each quantity's field is made."""
 
     def __init__(self, table: pd.DataFrame, run: Run, reach: pd.DataFrame | None, longest_gap: float) -> None:
         self.table, self.run = table, run

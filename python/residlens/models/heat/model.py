@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, one_of
-from residlens.models.heat.inputs import Inputs, refuse_unknown
+from residlens.models.heat.inputs import ReachInputs
+from residlens.models.heat.quantities import refuse_unknown
 from residlens.storage.atomic import PathLike
 from residlens.table.contract import Run, as_frame, prepare
 from residlens.table.values import measurements
@@ -84,13 +85,13 @@ class StreamHeat:
 
     def _run(self, table: pd.DataFrame, outputs: list[str]) -> pd.DataFrame:
         from residlens.models.heat.channel import Channel, Tributary
-        from residlens.models.heat.stepping import cell_edges, solve
+        from residlens.models.heat.solver import cell_edges, solve
 
         table = as_frame(table)
         run = prepare(table, time=self.time, site=self.site, drivers=[], needs=())
         if not run.roles.dated:
             raise ResidlensError("stream_heat needs timestamps, but the table's times are step numbers. Give dates.")
-        inputs = Inputs(table, run, self.reach, self.longest_gap)
+        inputs = ReachInputs(table, run, self.reach, self.longest_gap)
         tributaries = [
             Tributary(distance, inputs.field(discharge, "discharge"), inputs.field(temp, "upstream_temp"))
             for distance, discharge, temp in self._tributaries()

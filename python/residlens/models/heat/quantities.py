@@ -1,11 +1,11 @@
 """The model's inputs: their names, units, plausible limits and defaults."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from residlens.errors import ResidlensError
+from residlens.errors import ResidlensError, listing, nearest
 from residlens.table import units
 
 
@@ -57,6 +57,15 @@ _OTHER_UNITS = {
     "m": r"cm|mm|km|ft|feet|in|inch(es)?",
 }
 _AMOUNT = "mm"  # of precipitation in a step, which is a rate only if the step is an hour
+
+
+def refuse_unknown(names: Any) -> None:
+    """Stop at a name that is no quantity of the model."""
+    for name in names:
+        if name not in QUANTITIES:
+            raise ResidlensError(
+                f"stream_heat has no quantity {name!r}.{nearest(name, QUANTITIES)} It has {listing(QUANTITIES, 40)}."
+            )
 
 
 def check_unit(unit: str, name: str, column: str, hourly: bool = False) -> None:

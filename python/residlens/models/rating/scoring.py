@@ -22,17 +22,20 @@ _PLACES = {"site", "siteid", "station", "staid", "stn", "gauge", "gage", "reach"
 def fit_roughness(gaugings: Any, *, constant: float | None = None, **options: Any) -> RatingCurves:
     """The n of each reach that gives the least squared error in flow, and so the lowest nRMSE.
 
+    With u the flow at n = 1, Q = u / n is linear in 1 / n, so n = sum(u²) / sum(u Q) over the reach's gaugings.
     The options are those of ``score_curves``.
     """
     points, reaches, left_out = _points(gaugings, **options)
     products = points.assign(square=points["unit"] ** 2, product=points["unit"] * points["recorded"])
     sums = products.groupby("id")[["square", "product"]].sum()
-    n = sums["square"] / sums["product"].where(sums["product"] > 0)  # Flow is linear in 1 / n.
+    n = sums["square"] / sums["product"].where(sums["product"] > 0)
     return _scored(points, n.reindex(reaches), constant, left_out, fitted=True)
 
 
 def score_curves(curves: Any, n: Any, *, constant: float | None = None, **options: Any) -> RatingCurves:
     """Each reach's max-min nRMSE against its recorded curve, with its own ``n`` and with one ``constant`` n.
+
+    nRMSE is 100 RMSE / (largest - smallest recorded flow).
 
     Args:
         curves: A data frame with a row for each recorded point.

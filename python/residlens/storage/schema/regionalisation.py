@@ -12,9 +12,9 @@ KINDS = {
         "left_out notes transfer",
     ),
     "attribute": Kind("regionalisation.screening:Attribute", "name numeric levels sentinels above log low high"),
-    "layout": Kind("regionalisation.surface:Layout", "levels scaling rotation"),
+    "layout": Kind("regionalisation.surface:ModelMatrix", "levels scaling rotation"),
     "trend": Kind("regionalisation.surface:Trend", "line low high"),
-    "surface": Kind("regionalisation.surface:Surface", "layout form trend"),
+    "surface": Kind("regionalisation.surface:Surface", "layout=matrix form trend"),
     "adopted": Kind("regionalisation.surface:Adopted", "form named"),
 }
 
