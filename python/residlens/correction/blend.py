@@ -65,10 +65,10 @@ def choose_blend(held: HeldOut, shrink: bool) -> Blend:
     if not shrink:
         return Blend(weights)
     blended, latest = each @ weights, held.period == held.period.max()
-    slope, doubt = _slope(blended, residual, tick)
-    recent, recent_doubt = _slope(blended[latest], residual[latest], tick[latest])
+    slope, stderr = _slope(blended, residual, tick)
+    recent, recent_stderr = _slope(blended[latest], residual[latest], tick[latest])
     # Held-out slopes run low: each period is predicted from fewer rows, whose mean leans away from its own.
-    most = min(slope + doubt, recent + 2 * recent_doubt, _slope_ahead(blended, residual, tick) + doubt)
+    most = min(slope + stderr, recent + 2 * recent_stderr, _slope_ahead(blended, residual, tick) + stderr)
     used = float(np.clip(most, 0, 1))
     errors = residual - used * blended
     if np.sqrt(np.mean(errors**2)) < _EXACT:
@@ -78,10 +78,10 @@ def choose_blend(held: HeldOut, shrink: bool) -> Blend:
     times = len(np.unique(tick))
     carry = _persistence(errors, after, times)
     changes = [values[after] - carry * values[after - 1] for values in (blended, residual)]
-    change, change_doubt = _slope(changes[0], changes[1], tick[after])
+    change, change_stderr = _slope(changes[0], changes[1], tick[after])
     # In a short record one odd period can pass for a pattern, so more is asked of it.
-    signal = change / change_doubt
-    evidence = _ramp(slope / doubt, _SLOPE_RAMP) * _ramp(signal / (2 - _ramp(times, _SHORT_RAMP)), _CHANGE_RAMP)
+    signal = change / change_stderr
+    evidence = _ramp(slope / stderr, _SLOPE_RAMP) * _ramp(signal / (2 - _ramp(times, _SHORT_RAMP)), _CHANGE_RAMP)
     # A learner's own misfit is slow too, so the noise is at most as persistent as what the best one leaves.
     least = min(carry, *(_persistence(residual - one, after, times) for one in (0, *each.T)))
     return Blend(weights, used, evidence, _length(times, least, signal))

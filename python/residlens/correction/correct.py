@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from residlens.correction.corrector import train
-from residlens.correction.design import learn_design
+from residlens.correction.design import Inputs, learn_design
 from residlens.correction.places import site_places
 from residlens.correction.recipe import recipe_from
 from residlens.correction.record import Record
-from residlens.correction.result import Correction, Lessons
+from residlens.correction.result import Correction, Residuals
 from residlens.correction.sample import Sample, later_period, learning_rows
 from residlens.correction.trial import try_out
 from residlens.dispatch import connect
@@ -53,7 +53,7 @@ def correct(
     split = later_period(run.tick[rows], recipe.holdout)
     record = Record.of(run)
     design = learn_design(run, record, recipe)
-    sample = Sample.of(design, record, rows, run.residual[rows])
+    sample = Sample.of(Inputs(design, record), rows, run.residual[rows])
 
     # The trial's corrector owes nothing to the later period's observations. The final one uses them all.
     earlier, later = rows[split.train], rows[split.test]
@@ -61,7 +61,7 @@ def correct(
         on_trial = train(sample[split.train], run.observed[earlier], recipe, workers)
         recipe = recipe.settled(on_trial.committee.found)
         final = train(sample, run.observed[run.paired], recipe, workers)
-    beyond = design.ranged(record, earlier).strangeness(record, later)[1]
+    beyond = Inputs(design.ranged(record, earlier), record).novelty(later)[1]
     trial = try_out(on_trial, sample[split.test], run, later, beyond, recipe.seed)
 
     factors = [[getattr(one.blend, name) for name in _FACTORS] for one in (on_trial, final)]
@@ -83,6 +83,6 @@ def correct(
         recipe=recipe,
         design=design,
         record=record,
-        lessons=Lessons(rows, sample.residual),
+        residuals=Residuals(rows, sample.residual),
         corrector=final,
     )

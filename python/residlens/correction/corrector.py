@@ -7,25 +7,25 @@ from scipy.special import stdtrit
 
 from residlens.correction.blend import Blend, HeldOut, choose_blend
 from residlens.correction.committee import Committee, fit_committees
+from residlens.correction.imputation import DONOR_FREEDOM, Imputer
 from residlens.correction.intervals import Intervals, calibrate
 from residlens.correction.recipe import Recipe
 from residlens.correction.sample import Sample
-from residlens.correction.unknowns import DONORS_WORTH, Unknowns
 from residlens.dispatch import Workers
 from residlens.storage.stored import Stored
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The predicted residual of some rows, and what its interval is made of. Doubts are standard deviations."""
+    """The predicted residual of some rows, and what its interval is made of."""
 
     tick: np.ndarray
     each: np.ndarray  # rows x learners
     correction: np.ndarray
     size: np.ndarray  # of the error, as a multiple of the conformal quantile
     unknown: np.ndarray  # whether any input had to be estimated
-    input_doubt: np.ndarray
-    site_doubt: np.ndarray
+    input_stderr: np.ndarray
+    site_stderr: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,56 +35,56 @@ class Corrector(Stored):
     committee: Committee
     blend: Blend
     intervals: Intervals
-    unknowns: Unknowns
+    imputer: Imputer
     floor: float
 
     def estimate(self, sample: Sample) -> Estimate:
         """Predict the residual from the inputs of ``sample``."""
-        unknown, sites = self.unknowns.find(sample), self.committee.sites
-        sample = self.unknowns.filled(sample)
+        unknown, sites = self.imputer.find(sample), self.committee.sites
+        sample = self.imputer.filled(sample)
         each = self.committee.predict(sample)
-        correction, input_doubt, site_doubt = self.blend.apply(each), np.zeros(len(each)), np.zeros(len(each))
+        correction, input_stderr, site_stderr = self.blend.apply(each), np.zeros(len(each)), np.zeros(len(each))
         if (lacking := unknown.any(axis=1)).any() and self.blend.strength:
-            input_doubt[lacking] = self._input_doubt(sample[lacking], unknown[lacking], correction[lacking])
+            input_stderr[lacking] = self._input_stderr(sample[lacking], unknown[lacking], correction[lacking])
         if (unseen := sites.unseen(sample.site)).any():
-            site_doubt[unseen] = self._site_doubt(sample[unseen], correction[unseen])
+            site_stderr[unseen] = self._site_stderr(sample[unseen], correction[unseen])
         like = np.where(unseen, -1, sample.site)
         if (between := unseen & sites.on_line(sample.place)).any():
             first, second, share = sites.neighbours(sample.place[between])
             like[between] = np.where(share < 0.5, first, second)
         size = self.intervals.relative_size(sample.X, like, correction)
-        return Estimate(sample.tick, each, correction, size, lacking, input_doubt, site_doubt)
+        return Estimate(sample.tick, each, correction, size, lacking, input_stderr, site_stderr)
 
     def bounds(self, simulated: np.ndarray, found: Estimate, beyond: np.ndarray, level: float) -> dict[str, np.ndarray]:
         """The columns corrected, lower and upper. The width grows with the distance ``beyond`` the training range."""
         sites, tail = len(self.committee.sites.known), (1 + level) / 2
         reach = stdtrit(max(sites - 1, 2), tail) * np.sqrt(1 + 1 / sites)
-        doubt = np.hypot(stdtrit(DONORS_WORTH, tail) * found.input_doubt, reach * found.site_doubt)
-        half = np.hypot(self.intervals.quantile(level) * found.size, doubt) * (1 + beyond)
+        stderr = np.hypot(stdtrit(DONOR_FREEDOM, tail) * found.input_stderr, reach * found.site_stderr)
+        half = np.hypot(self.intervals.quantile(level) * found.size, stderr) * (1 + beyond)
         half = self.intervals.drift.widened(half, found.tick)
         corrected = np.maximum(simulated - found.correction, self.floor)
         lower = np.maximum(simulated - found.correction - half, self.floor)
         return {"corrected": corrected, "lower": lower, "upper": corrected + half}
 
-    def _input_doubt(self, sample: Sample, unknown: np.ndarray, correction: np.ndarray) -> np.ndarray:
+    def _input_stderr(self, sample: Sample, unknown: np.ndarray, correction: np.ndarray) -> np.ndarray:
         """How far the correction moves over the values that the unknown inputs might have had."""
-        others = (self.committee.predict(replace(sample, X=X)) for X in self.unknowns.alternatives(sample.X, unknown))
+        others = (self.committee.predict(replace(sample, X=X)) for X in self.imputer.alternatives(sample.X, unknown))
         moves = [(self.blend.apply(each) - correction) ** 2 for each in others]
         return np.sqrt(sum(moves) / len(moves))
 
-    def _site_doubt(self, sample: Sample, correction: np.ndarray) -> np.ndarray:
+    def _site_stderr(self, sample: Sample, correction: np.ndarray) -> np.ndarray:
         """How far the residual differs from site to site. One site cannot say, so all of its correction is in doubt."""
         committee, sites = self.committee, self.committee.sites
         if len(sites.known) == 1:
             return np.abs(correction)
         here = np.column_stack([self.blend.apply(each) for each in committee.at_known_sites(sample.X)])
-        doubt = np.maximum(here.std(axis=1, ddof=1), sites.offsets[sites.known].std(ddof=1) * committee.target.scale)
+        stderr = np.maximum(here.std(axis=1, ddof=1), sites.offsets[sites.known].std(ddof=1) * committee.target.scale)
         if (between := sites.on_line(sample.place) & ~sites.past_the_ends(sample.place)).any():
             first, second, share = sites.neighbours(sample.place[between])
             step = self.blend.apply(committee.at(sample.X[between], first) - committee.at(sample.X[between], second))
             # The change may come anywhere between the two, as at a thermocline.
-            doubt[between] = np.hypot(step * np.sqrt(share * (1 - share)), sites.scatter * committee.target.scale)
-        return doubt
+            stderr[between] = np.hypot(step * np.sqrt(share * (1 - share)), sites.scatter * committee.target.scale)
+        return stderr
 
 
 def train(sample: Sample, observed: np.ndarray, recipe: Recipe, workers: Workers) -> Corrector:
@@ -94,7 +94,7 @@ def train(sample: Sample, observed: np.ndarray, recipe: Recipe, workers: Workers
     blend = choose_blend(held, recipe.shrink)
     intervals = calibrate(held, blend.apply(held.predicted), recipe.seed)
     floor = 0.0 if observed.min() >= 0 else -np.inf
-    return Corrector(committee, blend, intervals, Unknowns.of(sample), floor)
+    return Corrector(committee, blend, intervals, Imputer.of(sample), floor)
 
 
 def _cross_predict(sample: Sample, recipe: Recipe, workers: Workers) -> HeldOut:

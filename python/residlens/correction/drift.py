@@ -40,5 +40,5 @@ def _sure_trend(since: np.ndarray, values: np.ndarray) -> float:
     """The least-squares slope, or as much of it as stands clear of what slow noise would give."""
     slope = since @ values / (since @ since)
     left = values - values.mean() - slope * since
-    doubt = np.sqrt(left.var() * correlation_time(left) / (since @ since))
-    return float(slope * np.interp(abs(slope) / doubt, _SURE_RAMP, (0, 1))) if doubt else float(slope)
+    stderr = np.sqrt(left.var() * correlation_time(left) / (since @ since))
+    return float(slope * np.interp(abs(slope) / stderr, _SURE_RAMP, (0, 1))) if stderr else float(slope)

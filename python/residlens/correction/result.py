@@ -9,12 +9,12 @@ import pandas as pd
 
 from residlens.correction.committee import fit_committees
 from residlens.correction.corrector import Corrector
-from residlens.correction.design import Design
+from residlens.correction.design import Design, Inputs
+from residlens.correction.imputation import Imputer
 from residlens.correction.recipe import Recipe
 from residlens.correction.record import Record
 from residlens.correction.sample import Sample, later_period
 from residlens.correction.trial import LEVEL
-from residlens.correction.unknowns import Unknowns
 from residlens.dispatch import connect
 from residlens.errors import ResidlensError, fraction, listing, whole_number
 from residlens.learners.forms import Unstored
@@ -31,7 +31,7 @@ _FEWEST_RESAMPLES, _REFITTED_ROWS = 5, 60_000
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons(Stored):
+class Residuals(Stored):
     """The rows of the record that were learned from, with their residuals."""
 
     rows: np.ndarray
@@ -60,7 +60,7 @@ class Correction(Result):
     recipe: Recipe
     design: Design
     record: Record
-    lessons: Lessons
+    residuals: Residuals
     corrector: Corrector
     _refits: dict[int, pd.DataFrame] = field(default_factory=dict, init=False)
 
@@ -72,8 +72,8 @@ class Correction(Result):
         """
         level, run = fraction("level", level), conform(_unobserved(table, self.roles), self.roles)
         record, rows = self.record.continued(run)
-        sample = Sample.of(self.design, record, rows, run.residual)
-        outside, beyond, missing = self.design.strangeness(record, rows)
+        sample = Sample.of(inputs := Inputs(self.design, record), rows, run.residual)
+        outside, beyond, missing = inputs.novelty(rows)
         found = self.corrector.estimate(sample)
         flags = {
             "out_of_range": outside | self.corrector.committee.sites.past_the_ends(sample.place),
@@ -88,7 +88,7 @@ class Correction(Result):
     @property
     def report_resamples(self) -> int:
         """How many resamples the report shows. On a long record, 20 would take longer than the fit itself."""
-        return min(max(_REFITTED_ROWS // len(self.lessons.rows), _FEWEST_RESAMPLES), RESAMPLES)
+        return min(max(_REFITTED_ROWS // len(self.residuals.rows), _FEWEST_RESAMPLES), RESAMPLES)
 
     def bootstrap(self, resamples: int = RESAMPLES, *, scheduler: Any = None) -> pd.DataFrame:
         """Each learner's RMSE on the later period, when refitted to block resamples of the earlier one."""
@@ -102,7 +102,7 @@ class Correction(Result):
         at_hand = {name: s for name, s in self.recipe.learners.items() if s is not None or name in self.recipe.own}
         if not at_hand:
             return pd.DataFrame()
-        sample = Sample.of(self.design, self.record, self.lessons.rows, self.lessons.residual)
+        sample = Sample.of(Inputs(self.design, self.record), self.residuals.rows, self.residuals.residual)
         split = later_period(sample.tick, self.recipe.holdout)
         moment, rng = (
             np.unique(sample.tick[split.train], return_inverse=True)[1],
@@ -111,8 +111,8 @@ class Correction(Result):
         series = mean_by_time(sample.residual[split.train], moment)
         length = block_length(series)
         parts = [np.repeat(split.train, block_counts(len(series), length, rng)[moment]) for _ in range(resamples)]
-        later = Unknowns.of(sample[split.train]).filled(sample[split.test])
-        most = self.record.values[self.lessons.rows[split.test], :1] - self.corrector.floor
+        later = Imputer.of(sample[split.train]).filled(sample[split.test])
+        most = self.record.values[self.residuals.rows[split.test], :1] - self.corrector.floor
         with connect(scheduler) as workers:
             committees = fit_committees(sample, parts, replace(self.recipe, learners=at_hand), workers)
             errors = (np.minimum(one.predict(later), most) - later.residual[:, None] for one in committees)

@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from residlens.correction.design import Design
-from residlens.correction.record import Record
+from residlens.correction.design import Inputs
 from residlens.errors import ResidlensError
-from residlens.stats.folds import Fold, blocked_folds
+from residlens.stats.folds import Fold, blocked_folds, buffer
 from residlens.table.contract import Run
 
 FEWEST_TIMES = 12
 MOST_ROWS = 100_000
 _FEWEST_EARLIER = 8
 _FOLDS = 5
-_GAP = 0.02  # of the record's length
 _BY_ROW = ("X", "age", "count", "site", "place", "tick", "residual")
 
 
@@ -30,22 +28,23 @@ class Sample:
     place: np.ndarray  # the site's label as a number, or NaN
     tick: np.ndarray
     residual: np.ndarray
-    half_lives: np.ndarray  # by input; 0 if it is no fading mean
+    half_lives: np.ndarray  # by input; 0 if it is no exponentially weighted mean
     sites: int
 
     @classmethod
-    def of(cls, design: Design, record: Record, rows: np.ndarray, residual: np.ndarray) -> "Sample":
-        (X, age, count, half_lives), site = design.inputs(record, rows), design.site_codes(record, rows)
+    def of(cls, inputs: Inputs, rows: np.ndarray, residual: np.ndarray) -> "Sample":
+        design, record = inputs.design, inputs.record
+        (X, age, count), site = inputs.matrices(rows), inputs.site_codes(rows)
         places = pd.to_numeric(pd.Series(record.labels), errors="coerce").replace([-np.inf, np.inf], np.nan)
         place = places.to_numpy(dtype=float)[record.site[rows]]
-        return cls(X, age, count, site, place, record.tick[rows], residual, half_lives, len(design.sites))
+        return cls(X, age, count, site, place, record.tick[rows], residual, design.half_lives, len(design.sites))
 
     def __getitem__(self, rows: np.ndarray) -> "Sample":
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
     def folds(self) -> list[Fold]:
         """Contiguous periods, each with a gap around it."""
-        return blocked_folds(self.tick, _FOLDS, _GAP * np.ptp(self.tick))
+        return blocked_folds(self.tick, _FOLDS, buffer(self.tick, self.residual))
 
 
 def learning_rows(run: Run, seed: int) -> np.ndarray:

@@ -8,13 +8,12 @@ import pandas as pd
 from residlens import metrics
 from residlens.correction.corrector import Corrector
 from residlens.correction.sample import Sample
-from residlens.stats.bootstrap import block_counts, block_length
+from residlens.stats.ratio import ratio_interval
 from residlens.table.contract import Run
 
 LEVEL = 0.9
 _LEVELS = (0.5, 0.6, 0.7, 0.8, LEVEL, 0.95)
 _SCORES = ("rmse", "mae", "max_error", "bias")
-_RESAMPLES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,10 @@ def try_out(corrector: Corrector, sample: Sample, run: Run, rows: np.ndarray, be
         for site, own in frame.groupby("site", observed=True).indices.items()
     ]
     site_scores = pd.concat(by_site, ignore_index=True)[["site", "method", "rows", *_SCORES, "ratio", "coverage"]]
-    interval = _ratio_interval(sample.residual, methods["corrected"] - observed, sample.tick, seed)
+    errors, rng = methods["corrected"] - observed, np.random.default_rng(seed)
+    interval = list(
+        ratio_interval(sample.residual, errors, sample.tick, dated=run.roles.dated, risk=1 - LEVEL, rng=rng)
+    )
     return Trial(run.labelled(frame, rows), _scores(observed, methods), site_scores, coverage, interval)
 
 
@@ -59,13 +61,3 @@ def _scores(observed: np.ndarray, methods: dict[str, np.ndarray]) -> pd.DataFram
     found = [[metrics.SCORES[name](observed, values) for name in _SCORES] for values in methods.values()]
     scores = pd.DataFrame(found, index=pd.Index(list(methods), name="method"), columns=list(_SCORES))
     return scores.assign(ratio=scores["rmse"] / (scores.loc["uncorrected", "rmse"] or np.nan))
-
-
-def _ratio_interval(before: np.ndarray, after: np.ndarray, tick: np.ndarray, seed: int) -> list[float]:
-    """A 90% block-bootstrap interval for RMSE after over RMSE before."""
-    moment, rng = np.unique(tick, return_inverse=True)[1], np.random.default_rng(seed)
-    squares = np.column_stack([np.bincount(moment, errors**2) for errors in (before, after)])
-    length = block_length(squares[:, 0] - squares[:, 1])
-    totals = np.array([block_counts(len(squares), length, rng) @ squares for _ in range(_RESAMPLES)])
-    totals = totals[totals[:, 0] > 0]
-    return np.quantile(np.sqrt(totals[:, 1] / totals[:, 0]), [0.05, 0.95]).tolist() if len(totals) else [np.nan] * 2

@@ -36,11 +36,11 @@ class History:
         nearest = np.where(miss_before <= miss_after, before, after)
         return np.where(np.minimum(miss_before, miss_after) <= self.step / 2, nearest, -1)
 
-    def window(self, values: np.ndarray, steps: int, statistic: str = "mean") -> np.ndarray:
-        """The sum, mean, min or max of the present values in the last ``steps`` steps, the current one included."""
-        indexer = _Bounds(start=self.first_after(steps - 0.5))
-        rolling = pd.DataFrame(values).rolling(indexer, min_periods=1)
-        return getattr(rolling, statistic)().to_numpy().reshape(values.shape)
+
+def rolling(values: np.ndarray, starts: np.ndarray, statistic: str) -> np.ndarray:
+    """The count, sum, mean, min or max of the present values from each row's place in ``starts`` to the row itself."""
+    windows = pd.Series(values).rolling(_Bounds(start=starts.astype(np.int64)), min_periods=1)
+    return getattr(windows, statistic)().to_numpy()
 
 
 class _Bounds(BaseIndexer):

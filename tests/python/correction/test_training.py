@@ -6,6 +6,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import residlens as rl
 from bench_correct import RUNS, noise_table, read_run, score
+from residlens.correction.design import Inputs
 
 
 @pytest.mark.parametrize(("rows", "persistence"), [(100, 0), (100, 0.95), (100, 0.99), (600, 0.95), (600, 0.99)])
@@ -90,7 +91,7 @@ def test_the_number_of_threads_does_not_matter(fitted, table, monkeypatch):
 def test_windows_are_the_papers_statistics(table):
     run = table[:60][["time", "observed", "simulated", "rain"]]
     result = rl.correct(run, memory=0, windows=3, learner="ridge")
-    found = result.design.inputs(result.record, np.arange(60))[0][:, -4:]
+    found = Inputs(result.design, result.record).matrices(np.arange(60))[0][:, -4:]
     expected = run["rain"].rolling(3, min_periods=1).agg(["sum", "mean", "min", "max"])
     np.testing.assert_allclose(found - found[0], (expected - expected.iloc[0]) / run["rain"].std(ddof=0), atol=1e-5)
 

@@ -76,4 +76,4 @@ def test_a_site_with_one_row_does_not_push_a_well_observed_one_off_the_plot(fitt
 
 @pytest.mark.parametrize(("rows", "resamples"), [(600, 20), (3_000, 20), (10_000, 6), (100_000, 5)])
 def test_the_report_of_a_long_record_makes_fewer_refits(fitted, rows, resamples):
-    assert replace(fitted, lessons=replace(fitted.lessons, rows=np.arange(rows))).report_resamples == resamples
+    assert replace(fitted, residuals=replace(fitted.residuals, rows=np.arange(rows))).report_resamples == resamples

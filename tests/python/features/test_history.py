@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from residlens.features.calendar import cycles
-from residlens.features.history import History
+from residlens.features.history import History, rolling
 from residlens.features.inputs import Inputs, learn_coding, past_terms
 from residlens.stats.folds import blocked_folds
 from residlens.table.contract import prepare
@@ -22,7 +22,7 @@ def test_lags_and_windows_count_time_within_a_site(cells, back):
     rows = {(s, t): row for row, (s, t) in enumerate(cells)}
     assert list(history.lagged_rows(back)) == [rows.get((s, t - back), -1) for s, t in cells]
     expected = [values[(site == s) & (tick > t - back) & (tick <= t)].mean() for s, t in cells]
-    np.testing.assert_allclose(history.window(values, back), expected)
+    np.testing.assert_allclose(rolling(values, history.first_after(back - 0.5), "mean"), expected)
 
 
 def test_a_drivers_past_owes_nothing_to_later_rows():

@@ -60,7 +60,7 @@ def page(result: "Correction") -> Page:
         sections.append(Section("Robustness", [figure("bootstrap", _REFITS.format(resamples), resamples=resamples)]))
     final = [_table(result.weights.to_frame()), _table(result.shrinkage, _SHRINKAGE)]
     sections.append(Section("The final corrector", final))
-    subtitle = f"Learned from {count(len(result.lessons.rows), 'row')}; tried on the {later_period(result)}"
+    subtitle = f"Learned from {count(len(result.residuals.rows), 'row')}; tried on the {later_period(result)}"
     return Page("Can the error be corrected?", subtitle, findings(result), sections, _settings(result))
 
 
@@ -93,10 +93,10 @@ def _settings(result: "Correction") -> dict[str, Any]:
         "site": roles.site,
         "drivers": roles.drivers,
         "calendar": design.cycles,
-        "memory (half-lives)": spans(design.half_lives),
-        "windows": spans(design.windows),
-        "statistics": design.statistics if design.windows else [],
-        "lead": spans([design.lead]),
+        "memory (half-lives)": spans(sorted(set(design.half_lives))),
+        "windows": spans(recipe.windows),
+        "statistics": recipe.statistics if recipe.windows else [],
+        "lead": spans([recipe.lead]),
         "an unseen site": [] if roles.site is None else _unseen_rule(result),
         "shrink": recipe.shrink,
         "holdout": recipe.holdout,

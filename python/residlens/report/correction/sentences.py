@@ -47,6 +47,8 @@ def _trial(result: "Correction") -> list[str]:
         why = "the earlier period gave no safe correction" if before["rmse"] else "there was no error to correct"
         return [f"{opening} the RMSE is {number(after['rmse'], unit)}: {why}.", baseline]
     verdict = "" if high < 1 else " It did harm there." if low > 1 else " That is no clear gain."
+    if after["ratio"] > _WORSE and low <= 1:
+        verdict = " It did harm there, though that period cannot show whether it would again."
     return [
         f"{opening} the correction takes the RMSE from {number(before['rmse'])} to {number(after['rmse'], unit)}, "
         f"a ratio of {after['ratio']:.2f} (90% interval {low:.2f} to {high:.2f}).{verdict}",

@@ -14,7 +14,7 @@ from residlens.correction.sample import Sample
 from residlens.learners.forms import ZScores, row_products
 from residlens.storage.stored import Stored
 
-DONORS_WORTH = 10  # independent values: they are few, and those of one period are alike
+DONOR_FREEDOM = 10  # independent values: they are few, and those of one period are alike
 _DONORS = 6  # from each period
 _PENALTY = 0.01  # of an input's variance
 _SHORT, _STALE = 0.3, 1.1  # times the usual age or count
@@ -22,7 +22,7 @@ _CLOCK_CHANGE = 0.05  # steps
 
 
 @dataclass(frozen=True, eq=False)
-class Unknowns(Stored):
+class Imputer(Stored):
     """The usual ages of the inputs, and how the inputs go together."""
 
     youngest: np.ndarray
@@ -34,10 +34,10 @@ class Unknowns(Stored):
     donors: np.ndarray  # periods x rows x inputs, in z-scores
 
     @classmethod
-    def of(cls, sample: Sample) -> "Unknowns":
+    def of(cls, sample: Sample) -> "Imputer":
         young, usual, old = np.quantile(sample.age, [0.1, 0.5, 0.95], axis=0, method="lower")
         youngest = np.where((sample.half_lives > 0) & np.isfinite(usual), np.minimum(_SHORT * usual, young), -np.inf)
-        # A fading mean of an endless record is half-life / ln 2 old.
+        # An exponentially weighted mean of an endless record is half-life / ln 2 old.
         oldest = _STALE * np.maximum(old, sample.half_lives / np.log(2)) + _CLOCK_CHANGE
         few, many = np.quantile(sample.count, [0.1, 0.5], axis=0)
         inputs = ZScores.of(sample.X)
