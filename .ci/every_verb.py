@@ -1,6 +1,7 @@
 """Run every verb of the command line on small generated files. `make test-lowest` runs it on the oldest libraries.
 
 A verb with no case fails the run. The cases run in order, so that one may read what an earlier one wrote.
+To run only some verbs, name them as arguments.
 """
 
 import io

@@ -77,7 +77,7 @@ class XgboostFold:
             rest, features = self.y - (trend.predict(columns) if trend else 0), matrix.features(columns)
             target, mean, scale = standardised(rest[train])
             held = (features[test], (rest[test] - mean) / scale) if len(test) else (None, None)
-            split = Split(features[train], target, *held, _BINS)
+            split = Split(features[train], target, held[0], held[1], _BINS)
             self._prepared[with_trend] = _Detrended(matrix, trend, mean, scale, split)
         return self._prepared[with_trend]
 
