@@ -13,8 +13,7 @@ from residlens.storage.stored import Stored
 from residlens.table.censoring import censoring_note, nearest_allowed, remark_columns, remark_for, without_marks
 from residlens.table.columns import MOST_ROWS, as_frame, find_column, matching, optional_column, time_column
 from residlens.table.drivers import counts_rows, driver_candidates, driver_values, leaks, unusable
-from residlens.table.order import arrange
-from residlens.table.times import DAY, ticks, usual_step
+from residlens.table.times import DAY, arrange, ticks, usual_step
 from residlens.table.units import converted
 from residlens.table.values import categories, is_numeric, measurements
 from residlens.table.zones import named_zone, zone_name
@@ -125,6 +124,8 @@ def prepare(
         if role in needs and np.isnan(values).all():
             raise ResidlensError(f"Column {name!r} has no values: all are missing. Name another with {role}=.")
 
+    row_site = np.full(len(table), -1)
+    row_site[order] = sites.codes
     barred = {time: "times", site: "sites", observed: "observations"}
     kept, set_aside, measured = {}, {}, np.where(censored, np.nan, obs)
     for name in driver_candidates(table, drivers, taken, barred):
@@ -135,7 +136,7 @@ def prepare(
             set_aside[name] = "it marks detection limits"
             continue
         values = driver_values(_at_limits(table[name], notes), name, notes)
-        leak = None if name == simulated else leaks(values, measured, sim)
+        leak = None if name == simulated else leaks(values, measured, sim, row_site)
         counter = "it counts rows" if drivers is None and counts_rows(values, order, sites.codes) else None
         if reason := unusable(values) or leak or counter:
             set_aside[name] = reason

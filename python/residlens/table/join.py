@@ -12,8 +12,7 @@ from residlens.table.columns import how_to_give, matching, no_such_column
 from residlens.table.join_history import assembled, with_history
 from residlens.table.join_inputs import Part, as_parts, free_name, on_one_clock, site_codes
 from residlens.table.join_rules import Rules, checked_period, checked_rules, rule_for
-from residlens.table.order import arrange
-from residlens.table.times import DAY, duration_text
+from residlens.table.times import DAY, arrange, duration_text
 from residlens.table.values import categories, is_numeric, measurements
 
 Arranged = tuple[np.ndarray, Axis, pd.Categorical]  # the order of a table's rows, their axis and their sites

@@ -96,7 +96,7 @@ def missing_notes(counts: Counts) -> list[str]:
     for (name, what, code), count in counts.items():
         shown = f"{code:.7g}" if abs(code) < 1e9 else f"{code:g}"
         counted = f"{count:,} {what} values ({shown}) count" if count > 1 else f"1 {what} value ({shown}) counts"
-        why = "since other values surround it" if code < 0 else "though it is far above the rest and may mean no value"
+        why = "though it may mean no value" if code < 0 else "though it is far above the rest and may mean no value"
         kept = f"{shown} is kept as a measurement, {why}"
         notes.append(f"Column {name!r}: {kept if what == 'kept' else counted + ' as missing'}.")
     return notes

@@ -1,15 +1,17 @@
-"""Delimited text, read a block at a time. pyarrow splits a regular block, and the csv module any other."""
+"""Delimited text, read a block at a time and split by pyarrow."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import accumulate, groupby, islice
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
@@ -31,17 +33,16 @@ class Delimited:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
-        self.encoding = options.encoding or _encoding(_head(path))
+        self.encoding = options.encoding or encoding_of(path)
         with self._opened() as file:
             text = file.read(_HEAD_BYTES)
-        lines = _scrubbed(text).split("\n", _SAMPLE_LINES[-1])[: -1 if len(text) == _HEAD_BYTES else None]
+        lines = scrubbed(text).split("\n", _SAMPLE_LINES[-1])[: -1 if len(text) == _HEAD_BYTES else None]
         if _MARKUP.match(text):
             raise ResidlensError("It is a web page, XML or JSON, not a table. Download or export the data as CSV.")
         if not lines:
             raise ResidlensError(f"Its first line is over {_HEAD_BYTES:,} bytes long. Check that it is a table.")
         self.separator, self.layout, self.first_line, sample = _understand(lines[: _SAMPLE_LINES[-1]], options)
         self.line_length = sum(map(len, sample)) / len(sample) + 1
-        self.regular = self.separator != " " and not any(f'{self.separator} "' in line for line in sample)
         name = next((name for name, mark in SEPARATORS.items() if mark == self.separator), self.separator)
         self.notes = [*self.layout.notes]
         if name != "comma" or self.encoding != "utf_8":
@@ -79,36 +80,21 @@ class Delimited:
                 ahead = file.read(min(size, _NOTICE_CHARACTERS))
                 if last := len(ahead) < min(size, _NOTICE_CHARACTERS):
                     text += ahead
-                data = _scrubbed(text).encode()
-                lines = _line_ends(data) + (data[-1:] != b"\n")
-                yield self._split(data, number, lines, last), last
+                data = _splittable(scrubbed(text), self.separator)
+                lines = _line_ends(data)
+                yield self._block(data, number, lines, last), last
                 advance(len(text))
                 number += lines
                 if last:
                     return
 
-    def _split(self, data: bytes, number: int, lines: int, last: bool) -> Block:
-        names = [str(place) for place in range(len(self.layout.names))]
-        if self.regular:
-            try:
-                cells = pa.csv.read_csv(
-                    pa.BufferReader(data),
-                    pa.csv.ReadOptions(column_names=names),
-                    pa.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-                    pa.csv.ConvertOptions(
-                        check_utf8=False,
-                        column_types=dict.fromkeys(names, pa.string()),
-                        strings_can_be_null=True,
-                        null_values=[""],
-                    ),
-                )
-                if len(cells) == lines:
-                    return Block(cells, np.arange(number, number + lines))
-            except pa.ArrowInvalid:
-                pass
-        rows, numbers = _rows(data.decode().removesuffix("\n").split("\n"), self.separator, number)
+    def _block(self, data: bytes, number: int, lines: int, last: bool) -> Block:
+        width = len(self.layout.names)
+        with suppress(pa.ArrowInvalid):  # raised by a row of another length
+            if len(cells := _split(data, self.separator, width)) == lines:
+                return Block(cells, np.arange(number, number + lines))
+        rows, numbers = _rows(data, self.separator, number)
         final = _last_data(rows, self.layout)
-        width = len(names)
         for at, row in enumerate(rows):
             if len(row) != width:
                 rows[at] = self._fitted(row, numbers[at], last and at > final, last and at == final)
@@ -153,27 +139,22 @@ def _last_data(rows: list[Row], layout: Layout) -> int:
     return next((at for at in reversed(range(len(rows))) if is_data(rows[at], layout.looks)), -1)
 
 
-def _head(path: Path) -> bytes:
-    """The file's first bytes, not cut within a letter."""
+def encoding_of(path: Path) -> str:
+    """The encoding of a file's first bytes."""
     with pa.input_stream(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    return head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head
-
-
-def _encoding(head: bytes) -> str:
-    # A table has too few letters to tell one legacy code page from another, so only the commonest is on offer.
-    found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10)
-    if (best := found.best()) is None:
+    head = head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head  # not cut within a letter
+    # A table is not prose, so its letters are not scored: the first of these that decodes it is taken.
+    found = from_bytes(head, 1, 1, 10, ["utf_8", "utf_16", "utf_32", "cp1252"], language_threshold=2).best()
+    if found is None:
         raise ResidlensError(
             "It is not text in UTF-8, UTF-16 or Windows-1252, nor a spreadsheet, Parquet or NetCDF file. "
             f"If it is text, give {how_to_give('encoding')}."
         )
-    # Windows-1252 text is almost never valid UTF-8, but the ranking, made for prose, can put it first.
-    is_utf8 = any("utf_8" in match.could_be_from_charset for match in found)
-    return "utf_8" if best.encoding == "cp1252" and is_utf8 else best.encoding
+    return found.encoding
 
 
-def _scrubbed(text: str) -> str:
+def scrubbed(text: str) -> str:
     """Text without a byte order mark, the NULs with which loggers pad, or DOS's end-of-file mark."""
     for mark in "\ufeff\0\x1a":
         if mark in text:
@@ -190,20 +171,56 @@ def _to_closing_quote(file: io.TextIOWrapper) -> str:
     return "".join(lines)
 
 
-def _rows(lines: list[str], separator: str, first: int = 1) -> tuple[list[Row], list[int]]:
-    """The rows in ``lines``, and the number of the line on which each begins."""
+def _splittable(text: str, separator: str) -> bytes:
+    """Lines without the padding that hides a cell's quotes or, where spaces separate, would make empty cells."""
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    whole = (line.replace('"', "") if line[:1] == "#" and line.count('"') % 2 else line for line in lines)
-    reader = csv.reader((line + "\n" for line in whole), delimiter=separator, skipinitialspace=True)
-    rows, numbers = [], [first]
-    try:
-        for row in reader:
-            rows.append(row)
-            numbers.append(first + reader.line_num)
-    except csv.Error:
-        raise ResidlensError(f"A quotation mark in row {numbers[-1]} is not closed, or a cell is too long.") from None
-    return rows, numbers[:-1]
+        lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([text], pa.large_string()), "\n").values)
+        text = "\n".join(pc.replace_substring_regex(lines, r"[ \t]{2,}|\t", " ").to_pylist())
+    elif '"' in text and ' "' in text:
+        text = re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
+    if "#" in text and '"' in text:  # A comment's lone quotation mark opens no cell.
+        text = re.sub(r"(?m)^#.*", lambda line: line[0].replace('"', "") if line[0].count('"') % 2 else line[0], text)
+    return (text if text.endswith("\n") else text + "\n").encode()
+
+
+def _split(data: bytes, separator: str, width: int, others: list[Any] | None = None) -> pa.Table:
+    """The rows of ``width`` cells, as text. Rows of other lengths go to ``others``, or else are an error."""
+    names, ragged = [str(place) for place in range(width)], others is not None
+    return pa.csv.read_csv(
+        pa.BufferReader(data),
+        pa.csv.ReadOptions(column_names=names, use_threads=not ragged, block_size=len(data) + 1 if ragged else None),
+        pa.csv.ParseOptions(
+            delimiter=separator,
+            ignore_empty_lines=False,
+            newlines_in_values=ragged,
+            invalid_row_handler=None if others is None else lambda row: others.append(row) or "skip",  # type: ignore[func-returns-value]
+        ),
+        pa.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            strings_can_be_null=True,
+            null_values=[""],
+        ),
+    )
+
+
+def _rows(data: bytes, separator: str, first: int = 1) -> tuple[list[Row], list[int]]:
+    """Rows of any lengths, and the number of the line on which each begins. Each length is split on its own."""
+
+    def of_width(text: bytes, width: int, others: list[Any]) -> Iterator[Row]:
+        columns = (column.to_pylist() for column in _split(text, separator, width, others).columns)
+        return ([(cell or "").lstrip(" ") for cell in row] for row in zip(*columns, strict=True))
+
+    others: list[Any] = []
+    width = data[len(data) // 2 :].split(b"\n", 2)[:2][-1].count(separator.encode()) + 1
+    usual, placed = list(of_width(data, width, others)), {}
+    for width, group in groupby(sorted(others, key=attrgetter("actual_columns")), attrgetter("actual_columns")):
+        alike = list(group)
+        text = "".join(row.text + "\n" for row in alike).encode()
+        placed |= dict(zip((row.number for row in alike), of_width(text, width, []), strict=True))
+    rest = iter(usual)
+    rows = [placed.get(number) or next(rest) for number in range(1, len(usual) + len(placed) + 1)]
+    return rows, list(accumulate((1 + "".join(row).count("\n") for row in rows[:-1]), initial=first))
 
 
 def _understand(lines: list[str], options: ReadOptions) -> tuple[str, Layout, int, list[str]]:
@@ -235,10 +252,7 @@ def _trial(lines: list[str], separator: str, header: int | None) -> tuple[float,
 
     csv.Sniffer counts characters alone, and so is misled by preambles and by decimal commas.
     """
-    try:
-        rows, numbers = _rows(lines, separator)
-    except ResidlensError as error:
-        return -1, separator, error, 0
+    rows, numbers = _rows(_splittable("\n".join(lines), separator), separator)
     found: Layout | ResidlensError
     try:
         found = find_layout(rows, numbers, header, separator == " ")

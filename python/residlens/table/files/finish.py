@@ -10,8 +10,7 @@ from residlens.errors import ResidlensError, listing
 from residlens.table.columns import matching, no_such_column
 from residlens.table.files.names import is_label
 from residlens.table.files.options import ReadOptions
-from residlens.table.files.time_columns import find_parts
-from residlens.table.files.timing import Timing
+from residlens.table.files.timing import Timing, find_parts
 from residlens.table.sentinels import SENTINELS
 from residlens.table.values import Counts, label_text, missing_notes, without_sentinels
 

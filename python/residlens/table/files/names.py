@@ -7,7 +7,7 @@ from collections import Counter
 from residlens.table.columns import matching, names_labels, words
 from residlens.table.files.cells import Row
 from residlens.table.files.options import ReadOptions
-from residlens.table.numbered_times import DATE_WORDS
+from residlens.table.times import DATE_WORDS
 
 # Names as ``words`` joins them. 'mm' is in two sets, and is a minute once a month has been found.
 PARTS = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from residlens.errors import ResidlensError, one_of, whole_number
 from residlens.table.dates import ORDERS
-from residlens.table.numbered_times import MEANINGS
+from residlens.table.times import MEANINGS
 from residlens.table.values import label_text
 from residlens.table.zones import named_zone
 
