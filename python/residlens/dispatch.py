@@ -23,6 +23,10 @@ _CONNECT_SECONDS = 5
 _on_a_worker: ContextVar[bool] = ContextVar("on_a_worker", default=False)
 
 
+class UnsendableError(ResidlensError):
+    """Something cannot leave this process."""
+
+
 def cores() -> int:
     """The cores that this process may use. ``RESIDLENS_THREADS`` lowers the count."""
     if _on_a_worker.get():  # Dask has given the other cores to other tasks.
@@ -111,8 +115,8 @@ def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items
 
     try:
         # As a task's result, not scattered data, `shared` is made again if the worker that held it dies.
-        held = submit(_received, _packed((task, shared)), residlens.__version__)
-        futures = (submit(_run, held, _packed(item)) for item in items)
+        held = submit(_received, packed((task, shared)), residlens.__version__)
+        futures = (submit(_run, held, packed(item)) for item in items)
         yield from _in_order(futures, lambda: width(int(time.monotonic())))
     except KilledWorker:
         raise ResidlensError(
@@ -129,7 +133,7 @@ def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items
         ) from None
 
 
-def _packed(value: Any) -> bytes:
+def packed(value: Any) -> bytes:
     """As bytes, a value is also hidden from Dask, which would walk through its tuples in search of tasks."""
     import cloudpickle
 
@@ -140,13 +144,13 @@ def _packed(value: Any) -> bytes:
                 raise pickle.PicklingError("it holds an R object")
 
     try:
-        Packer(packed := io.BytesIO()).dump(value)
+        Packer(file := io.BytesIO()).dump(value)
     except Exception as error:
-        raise ResidlensError(
+        raise UnsendableError(
             f"The model, learner or measure cannot be sent to Dask workers ({error}). An R function, or one that holds "
             "an open file or a lock, runs only in this process: leave out scheduler=."
         ) from None
-    return packed.getvalue()
+    return file.getvalue()
 
 
 @dataclass(eq=False)
@@ -155,25 +159,32 @@ class _Work:
 
     task: Callable[[Any, Any], Any]
     shared: Any
-    packed: bytes
+    sent: bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another worker gets it as it was sent, without caches that a running task may be changing.
-        return _received, (self.packed, residlens.__version__)
+        return _received, (self.sent, residlens.__version__)
 
 
-def _received(packed: bytes, version: str) -> _Work:
+def _received(sent: bytes, version: str) -> _Work:
     if version != residlens.__version__:
         raise ResidlensError(f"A Dask worker has residlens {residlens.__version__}, not {version}. Install the same.")
-    task, shared = pickle.loads(packed)
-    return _Work(task, shared, packed)
+    task, shared = pickle.loads(sent)
+    return _Work(task, shared, sent)
 
 
 def _run(work: _Work, item: bytes) -> Any:
+    with on_a_worker():
+        return work.task(work.shared, pickle.loads(item))
+
+
+@contextmanager
+def on_a_worker() -> Iterator[None]:
+    """Keep to one core, since other workers have the rest."""
     token = _on_a_worker.set(True)
     try:
         with one_core_each():
-            return work.task(work.shared, pickle.loads(item))
+            yield
     finally:
         _on_a_worker.reset(token)
 
@@ -196,6 +207,13 @@ def _in_order(futures: Iterator[Any], width: Callable[[], int]) -> Iterator[Any]
 def one_core_each() -> AbstractContextManager[Any]:
     """Keep BLAS and OpenMP to one thread, where our own threads use the cores. Sums then come out the same anywhere."""
     return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+def end_openmp_threads() -> None:
+    """Before a fork: a child would wait for ever on GNU OpenMP's idle threads, which it does not inherit."""
+    for library in _thread_pools(len(sys.modules)).select(prefix="libgomp").lib_controllers:
+        with suppress(AttributeError):  # It came with OpenMP 5.0.
+            library.dynlib.omp_pause_resource_all(1)
 
 
 @lru_cache(maxsize=1)

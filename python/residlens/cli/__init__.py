@@ -12,6 +12,7 @@ import typer
 import residlens
 from residlens.cli import verbs
 from residlens.cli.inputs import with_reading_options
+from residlens.cli.outputs import clearing_earlier_outputs
 from residlens.errors import ResidlensError
 
 app = typer.Typer(
@@ -45,7 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a column's name may not fit the console's encoding
     try:
-        app(arguments, prog_name="residlens")
+        with clearing_earlier_outputs():
+            app(arguments, prog_name="residlens")
     except ResidlensError as error:
         print(f"residlens: {error}", file=sys.stderr)
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""The model that ``residlens glue --model`` names: one of ours, or a function in a Python or R file."""
+"""The model that ``residlens glue --model`` names: one of ours, a function in a Python or R file, or a program."""
 
 import runpy
 import sys
@@ -29,10 +29,29 @@ def model_named(text: str, rain: str, pet: str, settings: list[str]) -> Any:
     if settings:
         raise ResidlensError("--set is for --model stream_heat. Fix another model's parameter with --range NAME=X:X.")
     if file:
-        return _function(file, name)
+        from residlens.glue.processes import failing_on_exit
+
+        with failing_on_exit(f"Running {file!r} ended the process, so there is no result."):
+            return _function(file, name)
     from residlens.models.pdm import PDM
 
     return PDM(rain, pet)
+
+
+def command_model(
+    command: str | None, templates: list[Path] | None, output: str | None, input: str | None, files: list[Path] | None
+) -> Any:
+    """The model that ``--command`` and its options describe, or None if there is none."""
+    if command is None:
+        if templates or output or input or files:
+            raise ResidlensError("--template, --model-output, --model-input and --model-files need --command.")
+        return None
+    if output is None:
+        raise ResidlensError("Say which file the program writes, as in --model-output flow.csv.")
+    from residlens.glue.command import command as made
+
+    name, _, column = output.partition(":")
+    return made(command, output=name, template=templates or (), input=input, files=files or (), column=column or None)
 
 
 def hflux_model(files: list[Path], settings: list[str]) -> tuple[Any, "pd.DataFrame"]:

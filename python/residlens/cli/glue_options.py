@@ -1,13 +1,25 @@
-"""Turn the text of ``residlens glue``'s options into the engine's arguments."""
+"""The options of the verbs that run a model, and their text as the engine's arguments."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 from residlens.errors import ResidlensError, fraction
 
 if TYPE_CHECKING:
-    from residlens.glue.likelihood import Likelihood
-    from residlens.glue.runs import Runs
+    from residlens.glue.runs import Likelihood, Runs
+
+Workers = Annotated[int | None, Option(metavar="N", help="Processes for the model; 0 for none.  [default: all cores]")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="Fail a run that takes longer.")]
+Command = Annotated[
+    str | None, Option("--command", metavar="'PROGRAM ARG...'", help="The model as a program. {{k}} is the value of k.")
+]
+Template = Annotated[list[Path] | None, Option(metavar="FILE", help="The program's parameter file, with {{k}} in it.")]
+ModelOutput = Annotated[str | None, Option(metavar="NAME[:COLUMN]", help="The file that the program writes.")]
+ModelInput = Annotated[str | None, Option(metavar="NAME", help="Write the table for the program, as this CSV file.")]
+ModelFiles = Annotated[list[Path] | None, Option(metavar="PATH", help="Copy this for each run of it. Repeat it.")]
 
 
 def number_or_text(text: str | None) -> Any:
@@ -25,10 +37,36 @@ def pairs(option: str, given: list[str]) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (text.rpartition("=") for text in given)}
 
 
-def ranges(given: list[str] | None) -> dict[str, list[Any]] | None:
-    """NAME=LOW:HIGH options."""
-    ends = {name: text.replace(",", ":").split(":") for name, text in pairs("--range", given or []).items()}
-    return {name: list(map(number_or_text, both)) for name, both in ends.items()} or None
+def ranges(given: list[str] | None) -> dict[str, Any] | None:
+    """NAME=LOW:HIGH options, and files that hold a table of ranges."""
+    from residlens.glue.sampling import as_ranges
+
+    found: dict[str, Any] = {}
+    for text in given or []:
+        if Path(text).is_file():
+            found |= as_ranges(text)
+        else:
+            ((name, ends),) = pairs("--range", [text]).items()
+            found[name] = list(map(number_or_text, ends.replace(",", ":").split(":")))
+    return found or None
+
+
+def scoring(measure: str | None, transforms: list[str], combine: str | None) -> tuple[dict[str, Any], list[str]]:
+    """How the runs must be scored, and the transforms that are left for their likelihood.
+
+    ``log`` or ``sqrt`` with no number transforms the values, as in the other verbs.
+    """
+    from residlens.glue.measures import BUILT_IN
+    from residlens.stats.scores import SCORES
+    from residlens.stats.transforms import TRANSFORMS
+
+    of_values = [text for text in transforms if text.lower() in TRANSFORMS]
+    if len(of_values) > 1:
+        raise ResidlensError("Give --transform log or --transform sqrt, but only one of them.")
+    asked = [(name or "").lower() for name in (measure, *(combine or "").split(":")[1:2])]
+    measures = [name for name in asked if name in SCORES and name not in BUILT_IN]
+    options = {"measures": measures or None, "transform": of_values[0] if of_values else None}
+    return options, [text for text in transforms if text not in of_values]
 
 
 def validation(text: str | None) -> Any:

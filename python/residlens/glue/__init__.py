@@ -4,6 +4,7 @@ from residlens.lazy import export_lazily
 
 _HOMES = {
     "run": "run",
+    "command": "command",
     "sample": "sampling",
     "from_tables": "tables",
     "read_runs": "tables",
@@ -12,8 +13,8 @@ _HOMES = {
     "combine": "weighting",
     "weighted_quantiles": "quantiles",
     "Runs": "runs",
-    "Likelihood": "likelihood",
-    "Behavioural": "ensemble",
+    "Likelihood": "runs",
+    "Behavioural": "runs",
     "Distribution": "distribution",
 }
 

@@ -7,11 +7,14 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, one_of
 from residlens.glue.measures import BUILT_IN, DIRECTIONS
+from residlens.stats.scores import SCORES
 from residlens.table.columns import words
 from residlens.table.sentinels import SENTINELS
 
 _ERRORS = ("rmse", "mae", "mse", "sse", "nrmse", "max_error")
-_KNOWN = BUILT_IN | dict.fromkeys(_ERRORS, "lower") | {"r2": "higher"}
+UNKNOWN = "unknown"
+_RANKED = {name: score.direction for name, score in SCORES.items() if score.direction != "nearer"}
+_KNOWN = BUILT_IN | dict.fromkeys(_ERRORS, "lower") | _RANKED
 _LIKELIHOOD = re.compile(r"lik(e|elihood)?([ _.]?\d*|[ _.].*)", re.IGNORECASE)
 _LOG = re.compile(r"ll|(log|ln) ?(l|lik|like|likelihood|p|prob|post|posterior) ?\d*")
 _REVERSED = re.compile(
@@ -20,7 +23,8 @@ _REVERSED = re.compile(
 _SIZES = {*_ERRORS, "mape", "mare", "msle", "rmsle", "wsse", "rss", "ssr", "ssq", "rsr", "chi", "chisq", "phi"}
 _LOSSES = {*_SIZES, "aic", "bic", "nll", "deviance", "error", "cost", "loss", "misfit"}
 _EFFICIENCIES = {"nse", "nae", "kge"}
-_TURNED = {"neg", "negative", "minus", "inv", "inverse", "lik", "like", "likelihood"}
+_LIKELIHOODS = {"lik", "like", "likelihood", "efficiency", "ns", "nash", "lognse", "lnnse"}
+_INVERSES = {"neg", "negative", "minus", "inv", "inverse"}
 _SIGNED = {"bias", "pbias", "me", "mbe"}
 _LEAST_CODE = 999  # An efficiency is at most 1, or 100 as a percentage.
 
@@ -37,16 +41,27 @@ def directions_of(names: list[str], given: Mapping[str, str]) -> tuple[dict[str,
     stated = {one_of("A measure in directions", name, names): way for name, way in given.items()}
     stated = {name: one_of(f"The direction of {name!r}", way, DIRECTIONS) for name, way in stated.items()}
     sure = {name: _KNOWN[name.lower()] for name in names if name.lower() in _KNOWN} | stated
-    return {name: sure.get(name) or _assumed(name) for name in names}, [name for name in names if name not in sure]
+    ways = {name: sure.get(name) or _assumed(name) for name in names}
+    return ways, [name for name in names if name not in sure and ways[name] != UNKNOWN]
 
 
-def refuse_signed(name: str) -> None:
-    """Stop a score that is best at zero from being ranked by its sign."""
-    if _SIGNED & _stems(name):
+def known_direction(name: str, way: str) -> str:
+    """``way``, unless it is unknown, and must be asked for."""
+    if way != UNKNOWN:
+        return way
+    if _is_signed(name):
         raise ResidlensError(
             f"{name!r} is named like a bias, which is best at zero, so neither higher nor lower is better. "
             f"Give its absolute value, with directions={{{name!r}: 'lower'}}."
         )
+    raise ResidlensError(
+        f"Is {name!r} better when higher or when lower? Its name does not say. Read the runs with "
+        f"directions={{{name!r}: 'lower'}} (--direction {name}=lower), or 'higher', or 'log' for a log likelihood."
+    )
+
+
+def _is_signed(name: str) -> bool:
+    return bool(_SIGNED & _stems(name))
 
 
 def are_codes(name: str, way: str, scores: pd.Series) -> pd.Series:
@@ -63,8 +78,14 @@ def _stems(name: str) -> set[str]:
 
 
 def _assumed(name: str) -> str:
+    stems = _stems(name)
+    if _is_signed(name):
+        return UNKNOWN
     if found := _REVERSED.fullmatch(name):
-        return "higher" if _assumed(found["rest"]) == "lower" else "lower"
+        return {UNKNOWN: UNKNOWN, "lower": "higher"}.get(_assumed(found["rest"]), "lower")
     if _LOG.fullmatch(" ".join(words(name))):
         return "log"
-    return "lower" if _LOSSES & _stems(name) and not _TURNED & _stems(name) else "higher"
+    loss, merit, inverse = (bool(stems & known) for known in (_LOSSES, _EFFICIENCIES | _LIKELIHOODS, _INVERSES))
+    if loss and not stems & _EFFICIENCIES:  # A likelihood made from an error rises as the error falls.
+        return "higher" if merit or inverse else "lower"
+    return "higher" if merit and not loss and not inverse else UNKNOWN

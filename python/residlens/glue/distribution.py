@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, fraction
-from residlens.glue.likelihood import effective_size
 from residlens.glue.quantiles import checked_levels, weighted_quantiles
+from residlens.glue.weighting import effective_size
 from residlens.result import Result
 
 

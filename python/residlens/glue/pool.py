@@ -75,8 +75,11 @@ def _check(name: str, runs: Runs, first: Runs) -> None:
     differing = (
         [c for c in ours if not ours[c].astype(object).equals(theirs[c].astype(object))] if same_layout else ["rows"]
     )
+    if len({one._record and one._record.transform for one in (runs, first)}) > 1:
+        differing = ["transform"]
     if differing:
         raise ResidlensError(
             f"{name!r} and the first structure differ in their {differing[0]!r}, so their scores cannot be compared. "
-            "Run all with the same observations, warmup=, validation= and limits=. (PDM has a warm-up by default.)"
+            "Run all with the same observations, warmup=, validation=, limits= and transform=. "
+            "(PDM has a warm-up by default.)"
         )

@@ -21,6 +21,7 @@ _MOST_BUCKETS = 4096
 def weighted_quantiles(values: ArrayLike, weights: ArrayLike, levels: ArrayLike) -> np.ndarray:
     """Quantiles across runs: ``values`` of runs x times give levels x times, and one value a run gives levels.
 
+    Q(p) is the least x with sum(w[values <= x]) >= p sum(w): type 1 of Hyndman and Fan (1996), with weights.
     A run with no weight is ignored. A time at which a weighted run is missing gives NaN.
 
     >>> weighted_quantiles([10, 20, 30], [1, 1, 8], [0.05, 0.2, 0.5])

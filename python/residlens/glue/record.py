@@ -11,6 +11,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, one_of, whole_number
 from residlens.glue.quantiles import as_numbers
+from residlens.stats.transforms import TRANSFORMS
 from residlens.storage.stored import Stored
 from residlens.table.contract import Roles, Run, as_frame, find_column, prepare
 from residlens.table.times import DAY, YEAR, ticks
@@ -33,6 +34,12 @@ class GlueRecord(Stored):
     order: np.ndarray  # positions in the table, by site and then time
     limit_columns: list[str]
     notes: list[str]
+    transform: str | None = None  # of the values, before they are scored
+
+    @property
+    def sites(self) -> np.ndarray:
+        """Each row's site, as a code."""
+        return self.rows["site"].cat.codes.to_numpy(np.int64) if "site" in self.rows else np.zeros(len(self.rows), int)
 
     def scored(self, period: str) -> np.ndarray:
         """The positions of a period's observations, by site and then time."""
@@ -49,6 +56,7 @@ def make_record(
     warmup_days: float = 0,
     validation: Any = None,
     limits: Limits = None,
+    transform: str | None = None,
     needs: Sequence[str] = ("observed",),
 ) -> GlueRecord:
     """Check a table and mark its periods. ``warmup_days`` is the model's own default for ``warmup``."""
@@ -66,11 +74,14 @@ def make_record(
     if validation is not None and not counts[2]:
         raise ResidlensError(f"validation={validation!r} holds no observation. The table ends at {run.times.max()}.")
     columns = {"time": run.times, "site": run.sites, "observed": run.observed}
+    if run.censored.any():  # Those rows hold their detection limit, whatever simulation the table came with.
+        columns |= {"observed": np.where(run.censored, run.limit, run.observed), "censored": run.censored}
     rows = run.labelled(pd.DataFrame(columns | {"period": pd.Categorical.from_codes(codes, PERIODS)}))
     rows = rows.drop(columns=[] if run.roles.site else ["site"])
     named = [] if limits is None else _add_limits(rows, table, limits)
     notes = [f"Rows with {reason} are not scored: {count:,}." for reason, count in run.left_out.items()]
-    return GlueRecord(table, run.roles, rows, run.order, named, run.notes + notes)
+    transform = None if transform is None else one_of("transform", transform, TRANSFORMS)
+    return GlueRecord(table, run.roles, rows, run.order, named, run.notes + notes, transform)
 
 
 def _in_warmup(run: Run, warmup: Any, default_days: float) -> np.ndarray:

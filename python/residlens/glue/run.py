@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError
-from residlens.glue.checkpoint import resumed
-from residlens.glue.frames import parameter_table
-from residlens.glue.jobs import Batches, Job, ScoredRuns
-from residlens.glue.measures import NOT_FINITE, Measures, Scorer
-from residlens.glue.record import GlueRecord, Limits, make_record
+from residlens.glue.bounds import MOST_KEPT_BYTES, RunSource
+from residlens.glue.measures import Batch, Measures, Scorer
+from residlens.glue.record import Limits, make_record
+from residlens.glue.runner import Job, Runner
 from residlens.glue.runs import Runs, scored_runs
-from residlens.glue.sampling import Ranges, logged_names, sample
-from residlens.glue.simulators import Fast, Plain, sets_of, simulator
-from residlens.glue.sources import MOST_KEPT_BYTES, RunSource, by_site_and_time
+from residlens.glue.sampling import Ranges, as_ranges, logged_names, sample
+from residlens.glue.simulators import NOT_FINITE, Fast, Plain, sets_of
+from residlens.glue.tables import parameter_table
 from residlens.progress import progress
 from residlens.storage.atomic import PathLike
 
@@ -39,7 +38,10 @@ def run(
     validation: Any = None,
     limits: Limits = None,
     measures: Measures | None = None,
+    transform: str | None = None,
     keep: bool | None = None,
+    workers: int | None = None,
+    timeout: float | None = None,
     checkpoint: PathLike | None = None,
     scheduler: Any = None,
     seed: int = 0,
@@ -49,13 +51,13 @@ def run(
     The model returns one value for each row of the table. docs/glue.md describes the options.
     """
     periods = {"warmup": warmup, "warmup_days": getattr(model, "warmup_days", 0), "validation": validation}
-    record = make_record(table, observed=observed, time=time, site=site, limits=limits, **periods)
-    simulate = simulator(model, record)
+    record = make_record(table, observed=observed, time=time, site=site, limits=limits, transform=transform, **periods)
     settings: dict[str, Any] = {"model": getattr(model, "__name__", type(model).__name__)}
+    settings |= {"transform": record.transform} if transform else {}
     if parameters is None:
-        ranges = _ranges(model, ranges)
-        parameters = sample(ranges, n=n, sampler=sampler, log=log, seed=seed)
-        ends = {str(name): np.asarray(given, dtype=float).tolist() for name, given in ranges.items()}
+        spans = _ranges(model, ranges)
+        parameters = sample(spans, n=n, sampler=sampler, log=log, seed=seed)
+        ends = {str(name): list(given) for name, given in spans.items()}
         settings |= {"ranges": ends, "sampler": sampler, "seed": int(seed)}
     elif ranges is None:
         parameters = parameter_table(parameters)
@@ -63,26 +65,26 @@ def run(
         raise ResidlensError("Give ranges= to sample from, or parameters= to run, but not both.")
     logged, sets = logged_names(log, list(parameters)), sets_of(parameters)
 
-    job = Job(simulate, Scorer(record, simulate.order, measures), _keeps(keep, simulate, len(parameters)))
-    batches = job.batches(sets, scheduler) if checkpoint is None else resumed(checkpoint, job, sets, record, scheduler)
-    done = _gather(batches, job, record, len(parameters))
+    work: dict[str, Any] = {"workers": workers, "timeout": timeout}
+    with Runner(model, record, scheduler=scheduler, checkpoint=checkpoint, **work) as runner:
+        score, keep = Scorer(record, runner.simulate.order, measures), _keeps(keep, runner.simulate, len(parameters))
+        done = _gather(runner, Job(sets, score=score, keep=keep), score)
     if len(done.failures) == len(parameters) and done.failures[0] != NOT_FINITE:
         raise ResidlensError(f"All {len(parameters):,} runs failed. The first gave {done.failures[0]}")
 
-    held = np.arange(len(parameters) if job.keep else 0)
-    source = RunSource({name: name for name in sets}, held, done.simulations).using(model)
-    return scored_runs(parameters, done, job.score.directions, record, source, log=logged, settings=settings)
+    held = np.arange(len(parameters) if keep else 0)
+    source = RunSource({name: name for name in sets}, held, done.simulations, work=work).using(model)
+    return scored_runs(parameters, done, score, record, source, log=logged, settings=settings)
 
 
-def _ranges(model: Any, given: Any) -> Ranges:
+def _ranges(model: Any, given: Any) -> dict[str, tuple[float, float]]:
     own = getattr(model, "ranges", None)
     if given is None and own is None:
         raise ResidlensError("Say what to sample, with ranges={'name': (low, high), ...}, or give parameters=.")
     if given is None:
-        return own  # type: ignore[return-value]
+        return as_ranges(own)
     # A parameter that the model cannot do without keeps its own range, unless another is given.
-    needed = {name: model.ranges[name] for name in getattr(model, "required", ())}
-    return needed | given if isinstance(given, dict) else given
+    return {name: model.ranges[name] for name in getattr(model, "required", ())} | as_ranges(given)
 
 
 def _keeps(keep: bool | None, simulate: Fast | Plain, runs: int) -> bool:
@@ -95,16 +97,14 @@ def _keeps(keep: bool | None, simulate: Fast | Plain, runs: int) -> bool:
     return isinstance(simulate, Plain) and needed <= MOST_KEPT_BYTES if keep is None else bool(keep)
 
 
-def _gather(batches: Batches, job: Job, record: GlueRecord, runs: int) -> ScoredRuns:
-    scores = np.empty((runs, len(job.score.periods), len(job.score.directions)))
-    simulations = np.empty((runs, len(record.order))) if job.keep else None
-    places, failures = by_site_and_time(record, job.simulate.order), {}
-    with closing(batches), progress("Running the model", runs) as advance:
+def _gather(runner: Runner, job: Job, score: Scorer) -> Batch:
+    scores, failures = np.empty((len(job), len(score.periods), len(score.directions) + 1)), dict[int, str]()
+    simulations = np.empty((len(job), len(runner.record.order))) if job.keep else None
+    with closing(runner.batches(job)) as batches, progress("Running the model", len(job)) as advance:
         for batch in batches:
-            span = slice(batch.first, batch.first + len(batch.scores))
-            scores[span] = batch.scores
-            failures.update({batch.first + run: why for run, why in batch.failures.items()})
-            if simulations is not None and batch.simulations is not None:
-                simulations[span] = batch.simulations[:, places]
-            advance(len(batch.scores))
-    return ScoredRuns(0, scores, failures, simulations)
+            scores[batch.runs] = batch.scores
+            batch.update(failures)
+            if simulations is not None:
+                simulations[batch.runs] = batch.simulations
+            advance(len(batch.runs))
+    return Batch(np.arange(len(job)), scores, simulations, failures)

@@ -7,7 +7,12 @@ from residlens.glue.quantiles import weighted_quantiles
 
 
 def sensitivity(parameters: pd.DataFrame, weights: pd.Series, levels: list[float]) -> pd.DataFrame:
-    """Each parameter's Kolmogorov-Smirnov distance and large-sample p-value, and its weighted quantiles."""
+    """Each parameter's Kolmogorov-Smirnov distance and large-sample p-value, and its weighted quantiles.
+
+    ``parameters`` is all the runs x parameters, and ``weights`` is for the m behavioural runs. With F and G the
+    unweighted distribution functions of those and of the n others, D = max |F - G| (Spear and Hornberger 1980). The
+    p-value is the tail of Kolmogorov's distribution at D sqrt(m n / (m + n)).
+    """
     from scipy.special import kolmogorov
 
     chosen, rows = parameters.index.isin(weights.index), {}

@@ -6,7 +6,7 @@ parameters themselves. The sets are divided where, along a direction, runs were 
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,6 @@ from residlens.clusters import Clustering, cluster
 from residlens.errors import ResidlensError
 from residlens.glue.quantiles import weighted_quantiles
 from residlens.result import Result
-
-if TYPE_CHECKING:
-    from residlens.glue.ensemble import Behavioural
 
 _SETS_IN_A_CLUSTER, _MOST_CLUSTERS = 15, 10
 _MOST_REJECTED = 100_000
@@ -51,12 +48,9 @@ class Ways(Result):
         return super().summary() | {"ways": self.ways, "centres": self.centres}
 
 
-def ways(ensemble: "Behavioural", seed: int) -> Ways:
-    """Cluster an ensemble's sets, on the scales that they were sampled on."""
-    sets, weights, log = ensemble.parameters, ensemble.weights, ensemble.runs.log
-    if ensemble.structures is not None:
-        raise ResidlensError("Pooled structures have different parameters. Cluster each structure's own ensemble.")
-    every = ensemble.runs.parameters
+def ways(every: pd.DataFrame, weights: pd.Series, log: list[str], seed: int) -> Ways:
+    """Cluster those of all the sets that have ``weights``, on the scales that they were sampled on."""
+    sets = every.loc[weights.index]
     every = every.assign(**{name: np.log(every[name]) for name in log}).loc[:, sets.nunique() > 1]
     if len(sets) < 2 * _SETS_IN_A_CLUSTER or every.empty:
         raise ResidlensError(
@@ -92,7 +86,10 @@ def _divided(points: np.ndarray, rejected: np.ndarray, directions: np.ndarray) -
 
 
 def _clearest_gap(along: np.ndarray, rejected: np.ndarray) -> tuple[float, float]:
-    """The chance of the emptiest stretch, were sets as dense in it as in equal stretches beside it; its middle."""
+    """The chance of the emptiest stretch, were sets as dense in it as in equal stretches beside it; its middle.
+
+    With k sets in the stretch and m in the thinner neighbour, that is P(Binomial(k + m, 1/2) <= k).
+    """
     along, rejected, found = np.sort(along), np.sort(rejected), [(1.0, 0.0)]
     for strays in {0, int(_STRAY_SHARE * len(along))}:
         low, high = along[: -strays - 1], along[strays + 1 :]

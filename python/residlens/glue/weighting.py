@@ -30,7 +30,11 @@ def from_logs(logs: np.ndarray) -> np.ndarray:
 
 
 def from_scores(scores: np.ndarray, direction: str, threshold: float | None) -> np.ndarray:
-    """Likelihoods that grow as the scores get better, and are zero for a score on the wrong side of ``threshold``."""
+    """A likelihood for each run's score s, which is zero on the wrong side of ``threshold``.
+
+    As in Beven and Binley (1992), it is max(s, 0) for an efficiency, and min(s) / s for an error. For a log likelihood
+    it is exp(s - max(s)).
+    """
     passed = passing(scores, direction, threshold)
     likelihood, kept = np.zeros(len(scores)), scores[passed]
     if not len(kept):
@@ -54,6 +58,9 @@ def _above_worst(scores: np.ndarray) -> np.ndarray:
 
 def transform(likelihood: ArrayLike, kind: str, parameter: float | None = None) -> np.ndarray:
     """Apply ``thresh``, ``norm``, ``power``, ``log`` or ``exp`` to likelihoods for which higher is better.
+
+    With L a value for each run and p the parameter, these give: L where L >= p; (L - min) / (max - min); L ** p;
+    max(log L + p, 0); and exp(p L). They follow the routines of Beven (2009).
 
     >>> transform([-0.2, 0.5, 0.8], "power", 2).round(2)
     array([0.  , 0.25, 0.64])
@@ -82,6 +89,8 @@ def transform(likelihood: ArrayLike, kind: str, parameter: float | None = None) 
 def combine(first: ArrayLike, second: ArrayLike, how: str = "bayes", w1: float = 1, w2: float = 1) -> np.ndarray:
     """Join two likelihoods: their product, ``w1 * first + w2 * second``, their maximum or their minimum.
 
+    Each has a value for each run. These are Bayes' rule, a weighted mean, and the fuzzy union and intersection.
+
     >>> combine([0.2, 0.9], [0.5, 0.4], "fuzzyint")
     array([0.2, 0.4])
     """
@@ -100,6 +109,12 @@ def combine(first: ArrayLike, second: ArrayLike, how: str = "bayes", w1: float =
             return plain
         logs = np.log(both) + np.log(shares)[:, None]
         return _exp(logs.sum(axis=0) if how == "bayes" else np.logaddexp(*logs), 1)
+
+
+def effective_size(weights: ArrayLike) -> float:
+    """Kish's (1965) effective sample size of one weight for each run: sum(w)² / sum(w²)."""
+    scaled = np.asarray(weights) / np.max(weights)
+    return float(scaled.sum() ** 2 / (scaled**2).sum())
 
 
 def one_number(what: str, value: Any) -> float:

@@ -7,12 +7,14 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from residlens.errors import ResidlensError
 
 PathLike = str | os.PathLike[str]
 
+_written: ContextVar[list[Path] | None] = ContextVar("written", default=None)
 _SCRATCH_MARK = re.compile(r"^\.[0-9a-f]{8}\.")  # a writer may itself have been handed a scratch path
 
 
@@ -38,6 +40,8 @@ def replacing_all(paths: Iterable[PathLike]) -> Iterator[list[Path]]:
             if target.exists():
                 shutil.copymode(target, scratch)
         _move_all(scratches, targets)
+        if (written := _written.get()) is not None:
+            written += targets
     except OSError as error:
         place = given[0].parent if len(given) > 1 else given[0].with_name(_SCRATCH_MARK.sub("", given[0].name))
         remedy = "Free some space, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose"
@@ -48,6 +52,17 @@ def replacing_all(paths: Iterable[PathLike]) -> Iterator[list[Path]]:
         for scratch in scratches:
             with suppress(OSError):
                 scratch.unlink()
+
+
+@contextmanager
+def listing_written() -> Iterator[list[Path]]:
+    """Yield a list, to which each file that is put in place within the block is added."""
+    written: list[Path] = []
+    token = _written.set(written)
+    try:
+        yield written
+    finally:
+        _written.reset(token)
 
 
 def _target(path: Path) -> Path:

@@ -89,5 +89,6 @@ def test_an_hflux_workbook_is_calibrated_on_the_command_line(cli, data, tmp_path
 def test_the_reading_options_reach_a_table_of_runs(cli, tmp_path):
     (tmp_path / "in.csv").write_text("k;objective\n1;1,000\n2;3,000\n3;failed\n")
     options = ["--decimal", "comma", "--missing", "failed", "--likelihoods", "objective", "-o", tmp_path / "out"]
-    assert cli("glue", "--runs", tmp_path / "in.csv", *options)[0] == 0
+    assert "--direction objective=lower" in cli("glue", "--runs", tmp_path / "in.csv", *options)[2]
+    assert cli("glue", "--runs", tmp_path / "in.csv", *options, "--direction", "objective=lower")[0] == 0
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / "runs.csv")["objective"], [1, 3, np.nan])

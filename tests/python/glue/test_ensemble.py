@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import residlens as rl
-from residlens.glue import sources
+from residlens.glue import bounds
 
 
 def brute_force(model, ensemble, table, levels):
@@ -30,8 +30,8 @@ def test_validation_observations_never_change_the_weights(line, table):
 
 
 def test_bounds_are_the_same_in_short_stretches_and_through_a_file(catchment, line, table, monkeypatch):
-    monkeypatch.setattr(sources, "STRETCH_BYTES", 2000)
-    monkeypatch.setattr(sources, "MOST_KEPT_BYTES", 0)
+    monkeypatch.setattr(bounds, "STRETCH_BYTES", 2000)
+    monkeypatch.setattr(bounds, "MOST_KEPT_BYTES", 0)
     for model, rows in ((rl.models.pdm, catchment), (line, table)):
         ensemble = rl.glue.run(model, rows, n=60, keep=False).behavioural("nse", 0.3)
         np.testing.assert_array_equal(ensemble.quantiles(), brute_force(model, ensemble, rows, [0.05, 0.5, 0.95]))
@@ -46,8 +46,7 @@ def test_the_behavioural_sets_run_on_new_forcing(catchment, line, table):
 
 
 def test_a_random_model_is_caught_when_it_is_run_again(line, table):
-    random = np.random.default_rng(0)
-    runs = rl.glue.run(lambda p, t: line(p, t) + random.normal(), table, n=20, ranges=line.ranges, keep=False)
+    runs = rl.glue.run(lambda p, t: line(p, t) + np.random.normal(), table, n=20, ranges=line.ranges, keep=False)  # noqa: NPY002
     with pytest.raises(rl.ResidlensError, match="gave other values"):
         runs.behavioural("rmse")
 

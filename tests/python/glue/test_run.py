@@ -1,4 +1,6 @@
+import os
 import threading
+import time
 
 import numpy as np
 import pandas as pd
@@ -113,49 +115,24 @@ def test_users_functions_stay_on_the_calling_thread(catchment):
     assert threads == {threading.get_ident()}
 
 
-def test_a_cluster_gives_the_same_runs_and_refuses_what_cannot_travel(catchment, line, table):
+def test_a_cluster_gives_the_same_runs_and_leaves_here_what_cannot_travel(catchment, line, table):
     from distributed import Client
 
     lock = threading.Lock()
     with Client(processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
         for model, rows, n in ((rl.models.pdm, catchment, 2100), (line, table, 20)):
             assert rl.glue.run(model, rows, n=n, scheduler=client).scores.equals(rl.glue.run(model, rows, n=n).scores)
-        with pytest.raises(rl.ResidlensError, match="cannot be sent to Dask"):
-            rl.glue.run(lambda p, t: lock, table, ranges=line.ranges, scheduler=client)
-
-
-def test_an_interrupted_job_resumes(line, table, tmp_path):
-    calls = []
-
-    def model(parameters, table):
-        calls.append(1)
-        if len(calls) == 31:
-            raise KeyboardInterrupt
-        return line(parameters, table) * (np.nan if parameters["a"] > 3.5 else 1)
-
-    options = {"n": 40, "ranges": line.ranges}
-    with pytest.raises(KeyboardInterrupt):
-        rl.glue.run(model, table, checkpoint=tmp_path, **options)
-    resumed = rl.glue.run(model, table, checkpoint=tmp_path, **options)
-    assert len(calls) <= 31 + 10 + 4
-    whole = rl.glue.run(model, table, **options)
-    assert resumed.scores.equals(whole.scores)
-    assert resumed.failures.equals(whole.failures)
-    assert resumed.behavioural().bounds.equals(whole.behavioural().bounds)
-
-
-def test_a_checkpoint_from_other_inputs_is_refused(line, table, tmp_path):
-    job = {"model": line, "table": table, "n": 9, "ranges": line.ranges, "checkpoint": tmp_path}
-    rl.glue.run(**job)
-    changes = {
-        "parameter sets": {"seed": 1},
-        "table": {"table": table.assign(x=table["x"] + (table.index == 4))},
-        "observations, periods": {"warmup": 2},
-        "model": {"model": lambda p, t: line(p, t) + 0.001},
-    }
-    for what, change in changes.items():
-        with pytest.raises(rl.ResidlensError, match=f"another job, which differs in its {what}"):
-            rl.glue.run(**job | change)
+        with pytest.warns(UserWarning, match="cannot be sent to Dask"):
+            here = rl.glue.run(lambda p, t: lock and line(p, t), table, n=20, ranges=line.ranges, scheduler=client)
+        assert here.scores.equals(rl.glue.run(line, table, n=20).scores)
+        ending = rl.glue.run(
+            lambda p, t: [lambda: t["x"], lambda: os._exit(0), lambda: time.sleep(600)][int(p["k"])](),
+            table,
+            parameters={"k": [0, 1, 2]},
+            timeout=2,
+            scheduler=client,
+        )
+        assert ["exit status 0" in ending.failures[1], "timeout" in ending.failures[2], ending.failed] == [1, 1, 2]
 
 
 @pytest.mark.parametrize(

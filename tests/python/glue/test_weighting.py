@@ -42,7 +42,7 @@ def test_each_transform_by_hand(kind, parameter, expected):
 def test_each_combination_by_hand(how, expected):
     first, second = [0.2, 0.8, -1, np.nan], [0.5, 0.4, 0.6, np.nan]
     np.testing.assert_allclose(rl.glue.combine(first, second, how, 2, 3), expected)
-    np.testing.assert_allclose(scored(a=first, b=second).combine(1.0, 2.0, how, 2, 3).values, expected)
+    np.testing.assert_allclose(scored(lik1=first, lik2=second).combine(1.0, 2.0, how, 2, 3).values, expected)
 
 
 def test_ratios_survive_where_values_would_overflow_or_vanish():
@@ -98,7 +98,7 @@ def test_with_no_behavioural_run_the_best_score_is_given():
     ("way", "names"),
     [
         ("lower", "RMSE_Q rmse1 1-NSE one_minus_kge -2LL -loglik neg_log_likelihood nll AIC deviance chi2"),
-        ("higher", "nse_log logNSE like1 neg_rmse -rmse inverse_error objective"),
+        ("higher", "nse_log logNSE like1 neg_rmse -rmse inverse_error"),
         ("log", "loglik log_likelihood lnprob LL"),
     ],
 )

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import residlens as rl
-from residlens.glue.sources import RunSource
+from residlens.glue.bounds import RunSource
 from residlens.storage import archive
 from residlens.table.contract import prepare
 

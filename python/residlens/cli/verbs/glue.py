@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from residlens.cli import glue_options as parse
 from residlens.cli import options
-from residlens.cli.glue_models import HFLUX, hflux_model, model_named, refuse_set_twice
+from residlens.cli.glue_models import HFLUX, command_model, hflux_model, model_named, refuse_set_twice
 from residlens.cli.inputs import options_for_numbers, read_files
 from residlens.cli.outputs import check_folder, write_folder
 from residlens.errors import ResidlensError, fraction
@@ -16,9 +16,8 @@ from residlens.errors import ResidlensError, fraction
 if TYPE_CHECKING:
     import pandas as pd
 
-    from residlens.glue.ensemble import Behavioural
-    from residlens.glue.frames import RunFile
-    from residlens.glue.runs import Runs
+    from residlens.glue.runs import Behavioural, Runs
+    from residlens.glue.tables import RunFile
     from residlens.result import Result
 
 _TABLES = ("runs.csv", "rows.csv")
@@ -39,8 +38,16 @@ def command(
     settings: Annotated[
         list[str] | None, _text("NAME=VALUE", "A quantity or option of stream_heat, or reach=FILE. Repeat it.", "--set")
     ] = None,
+    program: parse.Command = None,
+    template: parse.Template = None,
+    model_output: parse.ModelOutput = None,
+    model_input: parse.ModelInput = None,
+    model_files: parse.ModelFiles = None,
     n: Annotated[int, Option("--n", "-n", help="How many parameter sets to draw.")] = 1000,
-    ranges: Annotated[list[str] | None, _text("NAME=LOW:HIGH", "A parameter's range. Repeat it.", "--range")] = None,
+    ranges: Annotated[
+        list[str] | None,
+        _text("NAME=LOW:HIGH", "A parameter's range. Repeat it, or name a table of ranges.", "--range"),
+    ] = None,
     log: Annotated[list[str] | None, _text("NAMES", "Parameters to sample on a log scale.")] = None,
     sampler: Annotated[str, Option(help="lhs, sobol or uniform.")] = "lhs",
     parameters: Annotated[
@@ -53,11 +60,14 @@ def command(
     likelihoods: Annotated[list[str] | None, _text("NAMES", "Which columns of --runs are the likelihoods.")] = None,
     direction: Annotated[list[str] | None, _text("NAME=WAY", "For a score of yours: higher, lower or log.")] = None,
     measure: Annotated[
-        str | None, _text("NAME", "nse, nse_var, nae, kge, rmse, loa or yours.  [default: your first, or else nse]")
+        str | None, _text("NAME", "nse, kge, rmse, loa, any other score, or yours.  [default: your first, or else nse]")
     ] = None,
     threshold: Annotated[float | None, Option(help="The worst score that is behavioural.")] = None,
     top: Annotated[float | None, Option(help="Keep this share of the runs, in place of a threshold.")] = None,
-    transform: Annotated[list[str] | None, _text("KIND[:NUMBER]", "thresh, norm, power, log or exp, in turn.")] = None,
+    transform: Annotated[
+        list[str] | None,
+        _text("KIND[:NUMBER]", "log or sqrt of the values; thresh:P, norm, power:P, log:P or exp:P of the likelihood."),
+    ] = None,
     combine: Annotated[str | None, _text("HOW:MEASURE[:W1:W2]", "bayes, weights, fuzzyuni or fuzzyint.")] = None,
     level: Annotated[float, Option(help="The share of the weight between the bounds.")] = 0.9,
     warmup: Annotated[str | None, _text("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
@@ -71,6 +81,8 @@ def command(
     diagnose: Annotated[bool, Option("--diagnose", help="Also find where even the best sets fail.")] = False,
     explain: Annotated[bool, Option("--explain", help="Also explain the likelihood, and cluster the sets.")] = False,
     checkpoint: Annotated[Path | None, _text("FOLDER", "Save progress here, and resume from it.")] = None,
+    workers: parse.Workers = None,
+    timeout: parse.Timeout = None,
     scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
     output: options.Folder = options.DEFAULT_FOLDER,
@@ -82,22 +94,27 @@ def command(
 
     files, elsewhere = files or [], [path for path in (parameters, scores, simulations, variables, runs) if path]
     saved = len(files) == 1 and files[0].suffix == ".rlens"
-    check_folder(output, files + elsewhere, _TABLES)
-    weigh = parse.weighing(measure, threshold, top, transform or [], combine)
+    check_folder(output, [*files, *elsewhere, *(template or []), *(model_files or [])], _TABLES)
+    measured, transform = parse.scoring(measure, transform or [], combine)
+    weigh = parse.weighing(measure, threshold, top, transform, combine)
     fraction("level", level)
     roles: dict[str, Any] = {"observed": observed, "time": time, "site": site}
     scoring: dict[str, Any] = roles | {
         "warmup": warmup,
         "validation": parse.validation(validation),
         "limits": parse.limits(limits),
+        "transform": measured["transform"],
     }
     logged, directions = options.names(log, []) or [], parse.pairs("--direction", direction or [])
     settings, in_workbook = settings or [], (model or "").lower() == HFLUX and not saved
     refuse_set_twice(settings, parse.ranges(ranges))
+    chosen = command_model(program, template, model_output, model_input, model_files)
+    if chosen and (model or settings):
+        raise ResidlensError("Give --command or --model, but not both.")
     if in_workbook:
         chosen, table = hflux_model(files, settings)
     else:
-        chosen = model_named(model or "pdm", rain, pet, settings)
+        chosen = chosen or model_named(model or "pdm", rain, pet, settings)
         table = read_files(files, **roles) if files and not saved else None
 
     if saved or runs:
@@ -110,11 +127,12 @@ def command(
         else:
             made = _saved(files[0])
         made = replace(made, log=logged_names(logged, list(made.parameters))) if logged else made
-        made = made.with_model(chosen) if model else made
+        made = made.with_model(chosen) if model or program else made
     elif scores or simulations or variables:
         if parameters is None:
             raise ResidlensError("Give --parameters too: the sets that the other program ran.")
         given: dict[str, Any] = {"table": table, "directions": directions, "log": logged}
+        given["measures"] = measured["measures"] if simulations and (table is not None or not scores) else None
         made = from_tables(
             _file(parameters), _file(scores), _file(simulations), variables=_file(variables), **given, **scoring
         )
@@ -129,7 +147,8 @@ def command(
             "parameters": _file(parameters),
         }
         work: dict[str, Any] = {"checkpoint": checkpoint, "scheduler": scheduler, "seed": seed}
-        made = run(chosen, table, **sets, **scoring, **work)
+        work |= {"workers": workers, "timeout": timeout}
+        made = run(chosen, table, measures=measured["measures"], **sets, **scoring, **work)
     else:
         raise ResidlensError("Give a table of forcing and observations, or another program's runs with --runs.")
 
@@ -145,14 +164,13 @@ def command(
 
 
 def _file(path: Path | None) -> "RunFile | None":
-    from residlens.glue.frames import RunFile
+    from residlens.glue.tables import RunFile
 
     return None if path is None else RunFile(path, options_for_numbers(path))
 
 
 def _saved(path: Path) -> "Runs":
-    from residlens.glue.ensemble import Behavioural
-    from residlens.glue.runs import Runs
+    from residlens.glue.runs import Behavioural, Runs
     from residlens.storage.archive import load
 
     result = load(path)

@@ -12,7 +12,7 @@ from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count, number, percent, series
 
 if TYPE_CHECKING:
-    from residlens.glue.ensemble import Behavioural
+    from residlens.glue.runs import Behavioural
 
 __all__ = ["PLOTS", "findings", "page"]
 

@@ -11,7 +11,7 @@ from residlens.report.words import count, number
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from residlens.glue.likelihood import Likelihood
+    from residlens.glue.runs import Likelihood
 
 _MOST_ACROSS = 6
 

@@ -16,7 +16,7 @@ from residlens.table.values import label_text
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from residlens.glue.ensemble import Behavioural
+    from residlens.glue.runs import Behavioural
 
 _MOST_BAND_POINTS = 4000
 

@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 
 def findings(runs: "Runs") -> list[str]:
     """How many runs there are, and the best scores."""
-    best = [f"{name} {number(runs.scores[name][run])}" for name in runs.scores if (run := runs.best(name)) is not None]
+    best = [f"{name} {number(score)}" for name, score in runs._best_scores().items() if score is not None]
     made = f"{count(len(runs), 'run')} of {count(runs.parameters.shape[1], 'parameter')}"
-    return [f"{made}. The best scores are {series(best)}." if best else f"{made}, none with a score.", *caveats(runs)]
+    said = [f"{made}. The best scores are {series(best)}." if best else f"{made}, with no best score."]
+    if unknown := [name for name, way in runs.directions.items() if way == "unknown"]:
+        said.append(f"To weigh the runs by {series(unknown)}, say which way is better, with directions=.")
+    return said + caveats(runs)
 
 
 def caveats(runs: "Runs") -> list[str]:
@@ -32,8 +35,6 @@ def caveats(runs: "Runs") -> list[str]:
     if runs._record is not None:
         if warming := int((runs._record.rows["period"] == "warm-up").sum()):
             said.append(f"The warm-up, which is not scored, takes {count(warming, 'row')}.")
-        if "site" in runs._record.rows and (sites := runs._record.rows["site"].nunique()) > 1:
-            said.append(f"The {sites:,} sites are scored as one series, so differences between them count as skill.")
         said += runs._record.notes
     return said
 
