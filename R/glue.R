@@ -1,21 +1,27 @@
 #' Make or read the runs of a GLUE analysis
 #'
 #' Generalised likelihood uncertainty estimation (Beven and Binley 1992). `glue_run()` samples parameter sets, runs the
-#' model and scores each run. A run that fails is counted and given no weight. `glue_from_tables()` and `read_runs()`
-#' take runs that another program made, and `glue_pool()` joins those of several model structures.
+#' model and scores each run. A run that fails, crashes or hangs is counted and given no weight. `glue_from_tables()`
+#' and `read_runs()` take runs that another program made, and `glue_pool()` joins those of several structures.
 #'
 #' @param model [pdm], [stream_heat], or your own `function(parameters, table)`. It gets a named list and a data frame,
-#'   and returns one number for each row.
+#'   and returns one number for each row, or for each after the warm-up. A function that needs a named vector, as
+#'   airGR's do, gets that instead, and it may return an `OutputsModel`. Or a program, from [glue_command()].
 #' @param table A [table][residlens-package] with the observations and whatever the model reads.
 #' @param ... Options, with the same names and defaults as in Python:
-#'   * `ranges`: as in `list(k = c(0.1, 2))`. Or `parameters`: a data frame of the sets to run.
+#'   * `ranges`: as in `list(k = c(0.1, 2))`, or a table such as airGR's `SearchRanges`. Or `parameters`: a data
+#'     frame of the sets to run.
 #'   * `n`, `sampler` (`"lhs"`, `"sobol"` or `"uniform"`), `log` (parameters on a log scale), `seed`.
 #'   * `observed`, `time`, `site`: the columns' roles.
 #'   * `warmup`: steps, or the first time to score. `validation`: the last share of the record, or its first time.
 #'   * `limits`: of acceptability, as two columns or `c(relative = 0.2)`.
-#'   * `measures`: your own, as in `list(peak = list(function(observed, simulated) ..., "lower"))`.
+#'   * `measures`: further [scores] by name, as in `c("log_nse", "pbias")`; or your own, as in
+#'     `list(md = list(hydroGOF::md, "higher"))`. Arguments named like `sim` and `obs` are matched by name; any others
+#'     get the observations first. `transform`: `"log"` or `"sqrt"` of the values, before they are scored.
+#'   * `workers`: how many processes run the model; by default one on each core. With 0 it runs in this session, where
+#'     `browser()` works. `timeout`: the seconds that one run may take.
 #'   * `keep`: whether to hold every simulation. `checkpoint`: a folder to resume from.
-#'   * `scheduler`: the address of a Dask scheduler. An R function cannot be sent there.
+#'   * `scheduler`: the address of a Dask scheduler. An R function cannot be sent there, and stays on this machine.
 #'
 #'   `glue_from_tables()` also takes `table`, `variables` and `directions`. `read_runs()` takes `parameters`,
 #'   `likelihoods` and `variables`, as names or counts of columns, and `directions`. `glue_pool()` takes runs by name.
@@ -34,7 +40,7 @@ glue_run <- function(model, table, ...) {
 }
 
 #' @rdname glue_run
-#' @param ranges A list of each parameter's lowest and highest value.
+#' @param ranges A list or a table of each parameter's lowest and highest value.
 #' @export
 glue_sample <- function(ranges, ...) engine("glue.sample", list(ranges), list(...))
 
@@ -54,6 +60,27 @@ read_runs <- function(file, ...) engine("glue.read_runs", list(file), list(...))
 #' @export
 glue_pool <- function(...) engine("glue.pool", list(list(...)))
 
+#' A model that is a program
+#'
+#' Each run gets a new folder, with a parameter file made from a template. `{{k}}` or `{{k:10.4f}}` stands for the value
+#' of `k`, in the template and in the arguments. No shell reads them.
+#'
+#' @param arguments The program and its arguments, as a character vector or one line.
+#' @param output The file that the program writes in its folder, which [read_table()] reads.
+#' @param ... `template`: the parameter file or files, written under their own names less a last `.tpl`. `input`: a
+#'   name under which the table is written for the program, as CSV. `files`: files, or a folder's contents, to copy for
+#'   each run. `column`: the output's column of values. Any other option goes to [read_table()].
+#' @return A model for [glue_run()]. It lasts for this session.
+#' @examples
+#' script <- "t <- read.csv('in.csv'); write.csv(data.frame(flow = {{k}} * t$rain), 'out.csv', row.names = FALSE)"
+#' model <- glue_command(c(file.path(R.home("bin"), "Rscript"), "-e", script), "out.csv", input = "in.csv")
+#' table <- data.frame(time = 1:4, rain = c(4, 0, 2, 8), observed = c(2, 0, 1, 4))
+#' glue_run(model, table, parameters = data.frame(k = c(0.4, 0.5)))$scores
+#' @export
+glue_command <- function(arguments, output, ...) {
+  engine("glue.command", list(arguments), list(output = output, ...))
+}
+
 #' Weigh the behavioural runs
 #'
 #' `behavioural()` keeps the runs that score the threshold or better, and finds their weighted bounds. The bounds hold
@@ -61,7 +88,7 @@ glue_pool <- function(...) engine("glue.pool", list(list(...)))
 #' [cluster()].
 #'
 #' @param runs A result of [glue_run()] or its kin.
-#' @param measure `"nse"`, `"nse_var"`, `"nae"`, `"kge"`, `"rmse"`, `"loa"` or your own; or a likelihood from
+#' @param measure `"nse"`, `"nse_var"`, `"nae"`, `"kge"`, `"rmse"`, `"loa"` or another of the runs'; or a likelihood from
 #'   `likelihood()`, [GLUE_transform()] or [GLUE_combine()].
 #' @param threshold The worst score that is behavioural.
 #' @param ... `top`, a share of the runs to keep in place of a threshold. For `behavioural()`, also `level` and

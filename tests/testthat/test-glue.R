@@ -84,6 +84,77 @@ test_that("Ctrl-C inside an R model stops the whole job", {
     table$time
   }
   record <- data.frame(time = 1:20, observed = 1:20)
-  outcome <- tryCatch(glue_run(slow, record, parameters = sets["k"]), interrupt = function(interrupt) "stopped")
-  expect_identical(list(outcome, started), list("stopped", 1))
+  stopping <- function(model, ...) {
+    tryCatch(glue_run(model, record, parameters = sets["k"], ...), interrupt = function(interrupt) "stopped")
+  }
+  expect_identical(list(stopping(slow, workers = 0), started), list("stopped", 1))
+  parent <- Sys.getpid()
+  hanging <- function(p, table) Sys.sleep(600 * tools::pskill(parent, tools::SIGINT))
+  expect_identical(stopping(hanging, workers = 1), "stopped")
+})
+
+test_that("an R model that crashes, quits or hangs fails those runs alone, and the session is unharmed", {
+  skip_on_os("windows")
+  record <- data.frame(time = 1:20, observed = 1:20)
+  writeLines("kept", kept <- withr::local_tempfile())
+  model <- function(p, table) {
+    switch(p$k, tools::pskill(Sys.getpid(), 11L), quit(save = "no"), repeat NULL)
+    table$time + p$k
+  }
+  runs <- glue_run(model, record, parameters = data.frame(k = 1:6), timeout = 2)
+  expect_equal(runs$scores$rmse, c(NA, NA, NA, 4:6))
+  for (run in 1:3) expect_match(runs$failures[run], c("signal 11", "quit", "timeout")[run])
+  expect_identical(readLines(kept), "kept")
+})
+
+test_that("airGR's conventions are taken: a vector, an OutputsModel with no warm-up, and a matrix of ranges", {
+  record <- data.frame(time = as.Date("2001-01-01") + 0:39, rain = (1:40) %% 7)
+  record$observed <- 2 * record$rain + 1
+  # A stand-in that checks and returns what airGR's RunModel functions do.
+  run_model <- function(inputs, period, values, outputs = c("DatesR", "Qsim")) {
+    if (!is.vector(values) || !is.numeric(values)) stop("'Param' must be a numeric vector")
+    made <- list(DatesR = as.POSIXlt(inputs$time)[period], Qsim = (values[1] * inputs$rain + values[2])[period])
+    structure(c(made[outputs], list(StateEnd = list(Store = 1))), class = c("OutputsModel", "daily", "GR"))
+  }
+  ranges <- rbind(c(1, 0, 5), c(3, 2, 5))
+  job <- function(model, ...) glue_run(model, record, ranges = ranges, n = 6, ...)
+  plain <- job(function(p, table) p$X1 * table$rain + p$X2, warmup = 10)
+  dated <- function(p, table) run_model(table, 11:40, p)
+  expect_equal(job(dated, warmup = "2001-01-11")$scores, plain$scores)
+  expect_equal(job(function(p, table) run_model(table, 11:40, p, "Qsim"), warmup = 10)$scores, plain$scores)
+  expect_equal(behavioural(job(dated, warmup = 10), "rmse")$bounds[11:40, ], behavioural(plain, "rmse")$bounds[11:40, ])
+  expect_error(job(dated), "warmup='2001-01-11'", class = "residlens_error")
+  expect_equal(glue_run(dated, record, parameters = c(X1 = 2, X2 = 1), warmup = 10)$scores$nse, 1)
+})
+
+test_that("a measure of (sim, obs), as hydroGOF's are, gets its arguments by name", {
+  efficiency <- function(sim, obs, ...) 1 - sum((obs - sim)^2) / sum((obs - mean(obs))^2)
+  record <- data.frame(time = 1:20, observed = 1:20)
+  runs <- glue_run(function(p, table) p$k * table$time / 2, record, parameters = sets["k"],
+                   measures = list(theirs = list(efficiency, "higher"), pbias = "pbias"))
+  expect_equal(runs$scores$theirs, runs$scores$nse)
+  expect_equal(runs$scores$pbias, c(50, 0, 50, 100))
+})
+
+test_that("a checkpoint is tied to the R functions and values that a model uses", {
+  record <- data.frame(time = 1:20, observed = 1:20)
+  limit <- 3.5
+  store <- function(k) if (k > limit) 9 else k
+  model <- function(p, table) store(p$k) * table$time
+  folder <- withr::local_tempdir()
+  job <- function() glue_run(model, record, parameters = sets["k"], checkpoint = folder, workers = 0)$scores
+  expect_equal(job(), job())
+  limit <- 3.9
+  expect_error(job(), "model's code", class = "residlens_error")
+  limit <- 3.5
+  store <- function(k) if (k > limit) 8 else k
+  expect_error(job(), "model's code", class = "residlens_error")
+})
+
+test_that("a program is a model", {
+  skip_on_os("windows")
+  writeLines(c("flow", "{{k}}", "5", "6"), template <- withr::local_tempfile())
+  model <- glue_command(c("cp", "set.txt", "out.csv"), "out.csv", template = c(set.txt = template))
+  runs <- glue_run(model, data.frame(time = 1:3, observed = 4:6), parameters = sets["k"])
+  expect_equal(runs$scores$rmse, (3:0) / sqrt(3))
 })

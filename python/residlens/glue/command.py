@@ -188,7 +188,7 @@ def _words(arguments: Any) -> list[str]:
 def _program(word: str, copied: list[Path]) -> str:
     given = Path(word).expanduser()
     beside = [one / given if one.is_dir() else one.parent / given for one in copied]
-    for place in (word, given.absolute(), *beside):
+    for place in map(str, (word, given.absolute(), *beside)):
         if found := shutil.which(place):
             return str(Path(found).absolute())
     fault = "may not be run. Make it executable, or name its interpreter first" if _is_file(given) else "was not found"

@@ -174,7 +174,7 @@ def _is_installed(file: str) -> bool:
         *site.getsitepackages(),
         site.getusersitepackages(),
         sysconfig.get_path("stdlib"),
-        Path(__file__).parents[1],
+        str(Path(__file__).parents[1]),
     ]
     return file.startswith("<frozen") or any(Path(file).is_relative_to(place) for place in places)
 

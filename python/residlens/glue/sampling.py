@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ _MOST_VALUES = 100_000_000
 
 _ENDS = {"lower": "upper", "low": "high", "min": "max", "minimum": "maximum", "lb": "ub", "minbound": "maxbound"}
 
-Ranges = Mapping[str, Sequence[float]] | pd.DataFrame | np.ndarray | PathLike
+Ranges: TypeAlias = Mapping[str, Sequence[float]] | pd.DataFrame | np.ndarray | PathLike
 
 
 def sample(

@@ -113,7 +113,7 @@ def combine(first: ArrayLike, second: ArrayLike, how: str = "bayes", w1: float =
 
 def effective_size(weights: ArrayLike) -> float:
     """Kish's (1965) effective sample size of one weight for each run: sum(w)² / sum(w²)."""
-    scaled = np.asarray(weights) / np.max(weights)
+    scaled = np.asarray(weights) / np.asarray(weights).max()
     return float(scaled.sum() ** 2 / (scaled**2).sum())
 
 

@@ -40,8 +40,8 @@ def replacing_all(paths: Iterable[PathLike]) -> Iterator[list[Path]]:
             if target.exists():
                 shutil.copymode(target, scratch)
         _move_all(scratches, targets)
-        if (written := _written.get()) is not None:
-            written += targets
+        if (listed := _written.get()) is not None:
+            listed += targets
     except OSError as error:
         place = given[0].parent if len(given) > 1 else given[0].with_name(_SCRATCH_MARK.sub("", given[0].name))
         remedy = "Free some space, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Choose"

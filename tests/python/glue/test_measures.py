@@ -34,7 +34,7 @@ def test_the_kernel_equals_the_registry_on_transformed_values(seed, transform):
 
 
 def test_any_score_is_a_measure_and_the_best_is_nearest_its_ideal():
-    table, values = flows(sizes=[1], days=1100)
+    table, values = flows(sizes=[1], days=1096)
     values[7] = table["observed"]
     runs = scored(table, values, measures=list(SCORES))
     expected = score_block(SCORES, table["observed"].to_numpy(), values.T, times=pd.DatetimeIndex(table["time"]))
