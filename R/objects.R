@@ -47,6 +47,8 @@ has_dates <- function(x) {
     any(vapply(x, inherits, TRUE, "Date"))
   } else if (inherits(x, "zoo")) {
     inherits(zoo::index(x), c("Date", "yearmon", "yearqtr"))
+  } else if (stats::is.ts(x)) {
+    inherits(bridge()$ts_times(x), "Date")
   } else {
     isTRUE(handle(x)$dates)
   }

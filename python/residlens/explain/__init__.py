@@ -1,6 +1,7 @@
 """The contributions of any fitted model, by variable."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 
 from residlens import trees
 from residlens.errors import ResidlensError, checked_seed, listing, nearest
-from residlens.explain.attribution import attribute
-from residlens.explain.stages import take_apart, variables
+from residlens.explain.additive import additive_values
+from residlens.explain.agnostic import by_donors, is_exhaustive
+from residlens.explain.attribution import attribute, predictions
+from residlens.explain.stages import Stages, take_apart, variables
 from residlens.result import Result
 from residlens.table.contract import as_frame
 
@@ -24,11 +27,14 @@ class Explanation(Result):
     importance: pd.Series  # the mean absolute contribution, largest first
     values: pd.DataFrame  # the rows that were explained
     link: str = "identity"
+    exact: bool | None = None  # whether the SHAP values are exact or sampled; None where that was not recorded
+    notes: list[str] = field(default_factory=list)  # how they were found, and relative to which rows
     view: ClassVar[str] = "explanation"
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers."""
-        return super().summary() | {"baseline": self.baseline, "link": self.link, "importance": self.importance}
+        numbers = {"baseline": self.baseline, "link": self.link, "exact": self.exact, "importance": self.importance}
+        return super().summary() | numbers
 
     def table(self) -> pd.DataFrame:
         """``predicted``, with each variable's contribution beside it."""
@@ -49,30 +55,64 @@ class Explanation(Result):
 def explain(model: Any, X: Any, *, background: Any = None, seed: int = 0) -> Explanation:
     """Share out a model's predictions for the rows of ``X`` among its variables.
 
-    Tree models get exact TreeSHAP. Any other estimator, or a function of a table, is explained by the shap library
-    against ``background`` (by default, rows of ``X``). A model trained on principal components is mapped back.
+    Tree models get exact TreeSHAP, once their trees are seen to give the model's own predictions. Any other estimator,
+    or a function of a table, is explained through its ``predict`` against ``background`` (by default, the training rows
+    if the model keeps them, or else ``X``). A model trained on principal components is mapped back.
     """
-    if not (callable(model) or hasattr(model, "predict") or hasattr(model, "stages")):
+    if not (callable(model) or hasattr(model, "predict")):
         raise ResidlensError(f"model must be a fitted model or a function, not a {type(model).__name__}.")
-    model = trees.from_model(model) if trees.supports(model) and not hasattr(model, "stages") else model
-    names = variables(model)
-    rows = _by_name(X, names, "X")
-    named = names is not None or (isinstance(X, pd.DataFrame) and not hasattr(model, "predict"))
-    stages = take_apart(model, list(rows.columns), named=named)
-    if background is not None and stages.rotation is None and trees.supports(stages.final):
+    rows = _by_name(X, variables(model, getattr(X, "columns", ())), "X")
+    if not len(rows):
+        raise ResidlensError("X has no rows. Give the rows to explain.")
+    stages, seed = take_apart(model, rows, X), checked_seed(seed)
+    if background is None:
+        typical, source = (rows, "explained") if stages.reference is None else (stages.reference, "training")
+    elif stages.rotation is None and trees.supports(stages.final) and not stages.uncounted:
         raise ResidlensError("Tree models are explained relative to their training rows. Leave out background=.")
-    if named and names is None:  # A function of a table gets the labels that it was written for.
-        stages = replace(stages, final=lambda table: model(table.set_axis(X.columns, axis=1)))
-    typical = stages.reference if background is None else background
+    else:
+        typical, source = background, "background"
+    typical = typical if typical is rows else _by_name(typical, list(rows.columns), "background")
+    return _explained(stages, rows, typical, f"the {len(typical):,} {source} rows", seed)
+
+
+def _explained(stages: Stages, rows: pd.DataFrame, typical: pd.DataFrame, against: str, seed: int) -> Explanation:
     columns = stages.prepare(rows)
-    reference = columns if typical is None else stages.prepare(_by_name(typical, list(rows.columns), "background"))
-    attribution = attribute(stages.final, reference, stages.owners, rotation=stages.rotation, seed=checked_seed(seed))
-    contributions = pd.DataFrame(attribution.values(columns), index=rows.index, columns=attribution.names)
-    predicted = pd.Series(attribution.predict(attribution.seen(columns)), index=rows.index, name="predicted")
-    link = "identity" if attribution.ensemble is None else attribution.ensemble.link
-    return Explanation(
-        contributions, attribution.baseline, predicted, importance_of(contributions), rows[attribution.names], link
-    )
+    reference = columns if typical is rows else stages.prepare(typical)
+    seen = stages.seen(rows, columns)
+    seen_reference = seen if typical is rows else stages.seen(typical, reference)
+    if stages.uncounted and len(typical) < 2:
+        raise ResidlensError("This model's contributions are relative to typical rows. Give some with background=.")
+    final = stages.final.counted(seen_reference) if stages.uncounted else stages.final
+    shares = attribute(final, reference, stages.owners, rotation=stages.rotation, seed=seed, seen=seen_reference)
+    predicted = pd.Series(shares.predict(seen), index=rows.index, name="predicted")
+
+    values, baseline, exact = None, shares.baseline, True
+    groups = len(shares.names) if stages.rotation is None else seen.shape[1]
+    if shares.ensemble is not None:
+        how = "The SHAP values are exact, from the model's trees."
+        if stages.uncounted:
+            how += f" These do not record how many rows went each way, so that was counted from {against}."
+    elif shares.linear_weights(seen) is not None:
+        how = f"The model is linear, so the SHAP values are exact. They are relative to {against}."
+    elif stages.rotation is None and (
+        additive := additive_values(
+            by_donors(partial(predictions, final), seen, seen_reference, shares.owner), len(rows), len(typical), groups
+        )
+    ):
+        values, baseline = additive
+        how = f"The model is a sum of one term for each variable, so the SHAP values are exact, relative to {against}."
+    elif exact := is_exhaustive(len(typical), groups):
+        how = f"The SHAP values are exact, from the model's own predict, relative to {against}."
+    else:
+        how = f"The SHAP values are sampled, from the model's own predict on {len(shares.background)} of {against}."
+    mapped = ["They are those of the principal components, mapped back to the variables."]
+    notes = [how, *(mapped if stages.rotation is not None else []), *stages.notes]
+
+    values = shares.values(columns, seen) if values is None else values
+    contributions = pd.DataFrame(values, index=rows.index, columns=shares.names)
+    link = "identity" if shares.ensemble is None else shares.ensemble.link
+    importance = importance_of(contributions)
+    return Explanation(contributions, baseline, predicted, importance, rows[shares.names], link, exact, notes)
 
 
 def importance_of(contributions: pd.DataFrame) -> pd.Series:

@@ -1,14 +1,19 @@
 """Take a fitted model apart into its preparation, its PCA if it has one, and the learner at its end."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from residlens import trees
+from residlens.errors import ResidlensError
 from residlens.explain.attribution import predictions
+from residlens.trees.guard import MismatchError
+from residlens.trees.rows import as_given
+from residlens.trees.sources import importer_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +21,7 @@ class Stages:
     """``final`` predicts from ``prepare(X)``, or from ``prepare(X) @ rotation`` where there is a rotation.
 
     ``owners`` names the variable behind each prepared column, and ``rotation`` has unit columns. A model of any
-    origin can offer these itself, through a method ``stages()``, and its training rows as ``reference``.
+    origin can offer these itself, through a method ``stages(rows)``, and its training rows as ``reference``.
     """
 
     final: Any
@@ -24,26 +29,77 @@ class Stages:
     owners: list[str]
     rotation: np.ndarray | None = None
     reference: pd.DataFrame | None = None
+    scores: Callable[[pd.DataFrame], Any] | None = None  # the components, as the model itself rounds and scales them
+    uncounted: bool = False  # trees that do not know how many rows went each way
+    notes: list[str] = field(default_factory=list)
+
+    def seen(self, rows: pd.DataFrame, prepared: Any) -> Any:
+        """What ``final`` is given for these rows."""
+        if self.scores is not None:
+            return self.scores(rows)
+        return prepared if self.rotation is None else np.asarray(prepared, dtype=float) @ self.rotation
 
 
-def variables(model: Any) -> list[str] | None:
-    """The names of the columns that a model was trained on, if it knows them."""
+def variables(model: Any, columns: Iterable[Any] = ()) -> list[str] | None:
+    """The names of the columns that a model was trained on, if it knows them, as ``columns`` spells them."""
+    columns = list(map(str, columns))
+    if hasattr(model, "variables_among"):
+        return model.variables_among(columns)
+    if importer := importer_of(model):
+        names = importer.names(model)
+    elif trees.supports(model):
+        names = trees.from_model(model).features
+    else:
+        known = (getattr(model, name, None) for name in ("feature_names_in_", "feature_names_"))
+        names = [str(name) for name in next((one for one in known if one is not None), [])]
+        # CatBoost numbers the columns of an array.
+        names = None if names == [str(place) for place in range(len(names))] else names
+    return as_given(names, columns) if names else None
+
+
+def take_apart(model: Any, rows: pd.DataFrame, X: Any) -> Stages:
+    """A model's stages, checked on ``rows``, which are its variables as they were taken from the user's ``X``."""
     if hasattr(model, "stages"):
-        return list(dict.fromkeys(model.stages().owners))
-    if trees.supports(model):
-        return trees.from_model(model).features
-    return [str(name) for name in getattr(model, "feature_names_in_", [])] or None
+        return model.stages(rows)
+    given = _as_its_users_do(model, rows, X)
+    stages = _of_pipeline(model, given, list(rows.columns))
+    if not trees.supports(stages.final):
+        return stages
+    try:
+        return replace(stages, final=trees.from_model(stages.final, stages.seen(rows, stages.prepare(rows))))
+    except MismatchError as error:
+        return Stages(partial(predictions, model), given, stages.owners, notes=[through_predict(error)])
 
 
-def take_apart(model: Any, names: list[str], *, named: bool) -> Stages:
-    """A model's stages. ``named`` says whether it takes a data frame with those ``names``, or a plain array."""
-    if hasattr(model, "stages"):
-        return model.stages()
+def through_predict(reason: Any) -> str:
+    """The note on a tree model whose trees were not used."""
+    return f"{reason} So the model's own predict was used."
 
-    def given(rows: pd.DataFrame) -> Any:
-        return rows if named else rows.to_numpy()
 
-    steps = [step for _, step in getattr(model, "steps", []) if step not in (None, "passthrough")]
+def _as_its_users_do(model: Any, rows: pd.DataFrame, X: Any) -> Callable[[pd.DataFrame], Any]:
+    """How to give a model some rows: as a data frame, unless it was trained on arrays or takes nothing else."""
+    is_frame = isinstance(X, pd.DataFrame)
+    if variables(model) is not None:
+        # In a tree model's array, categories are codes.
+        return (lambda table: table) if is_frame or not trees.supports(model) else pd.DataFrame.to_numpy
+    if not is_frame or hasattr(model, "n_features_in_") or importer_of(model) or trees.supports(model):
+        return pd.DataFrame.to_numpy
+
+    def labelled(table: pd.DataFrame) -> pd.DataFrame:
+        return table.set_axis(X.columns, axis=1)
+
+    if hasattr(model, "predict"):
+        try:
+            predictions(model, labelled(rows))
+        except ResidlensError:
+            return pd.DataFrame.to_numpy
+    return labelled
+
+
+def _of_pipeline(model: Any, given: Callable[[pd.DataFrame], Any], names: list[str]) -> Stages:
+    """Scalers and a PCA are looked through. Any other step mixes the variables in ways that only it knows."""
+    steps = model.steps if type(model).__name__ == "Pipeline" else []
+    steps = [step for _, step in steps if step not in (None, "passthrough")]
     pca = steps[-2] if len(steps) > 1 and type(steps[-2]).__name__ == "PCA" else None
     scalers = steps[: -2 if pca else -1]
     if not steps or not all(type(step).__name__.endswith("Scaler") for step in scalers):
@@ -57,12 +113,10 @@ def take_apart(model: Any, names: list[str], *, named: bool) -> Stages:
 
     if pca is None:
         return Stages(steps[-1], scaled, names)
-    if not pca.whiten:
-        return Stages(steps[-1], lambda rows: np.asarray(scaled(rows)) - pca.mean_, names, pca.components_.T)
-    spread = np.sqrt(pca.explained_variance_)
     return Stages(
-        lambda scores: predictions(steps[-1], scores / spread),
-        lambda rows: np.asarray(scaled(rows)) - pca.mean_,
+        steps[-1],
+        lambda rows: np.asarray(scaled(rows), dtype=float) - pca.mean_,
         names,
-        pca.components_.T,
+        pca.components_.T / np.linalg.norm(pca.components_.astype(float), axis=1),
+        scores=lambda rows: pca.transform(scaled(rows)),
     )

@@ -1,4 +1,4 @@
-"""The bridge to R: gbm and caret models, caret learners and R functions. docs/r.md is the manual.
+"""The bridge to R: fitted models, caret learners and R functions. docs/r.md is the manual.
 
 Python reaches R through rpy2, and the R package reaches Python through reticulate. Both carry the same plain nodes,
 which ``values.py`` and ``values.R`` make and read, and both run the R code in this folder.

@@ -72,12 +72,11 @@ gbm_design <- function(fit, terms) {
   whole_design(Map(plain_column, names(terms), terms, levels))
 }
 
-caret_design <- function(fit, variables) {
+caret_design <- function(fit, variables, known) {
   steps <- preprocess_steps(fit$preProcess)
   columns <- if (inherits(fit, "train.formula")) {
     formula_columns(fit)
   } else {
-    known <- gbm_levels(fit$finalModel)
     lapply(variables, function(name) plain_column(name, as.name(name), known[[name]]))
   }
   rotation <- fit$preProcess$rotation

@@ -94,6 +94,11 @@ class FormulaColumn(Stored):
             return alone and np.array_equal(self.table, range(len(self.table)))
         return len(self.numbers) == 1 and isinstance(self.numbers[0], str)
 
+    def gaps(self, rows: pd.DataFrame) -> np.ndarray:
+        """Where a variable is missing, or has a new label."""
+        levels = dict(zip(self.factors, self.levels, strict=True))
+        return np.isnan([_variable(rows, name, levels.get(name)) for name in self.variables]).any(axis=0)
+
     def values(self, rows: pd.DataFrame) -> np.ndarray:
         place, stride = np.zeros(len(rows)), 1
         for name, levels in zip(self.factors, self.levels, strict=True):
@@ -112,20 +117,23 @@ class FormulaDesign(Stored):
     steps: list[list[Any]]  # each [operation, columns, a value for each]
     rotated: list[str]
     rotation: np.ndarray | None
+    undefined: (
+        float  # what the trees take for a term like log(-1): NaN if it is missing to them, but gbm sends it right
+    )
 
     @classmethod
-    def of(cls, described: dict[str, Any]) -> "FormulaDesign":
+    def of(cls, described: dict[str, Any], undefined: float) -> "FormulaDesign":
         """From what ``design.R`` gives, in which an empty list cannot be told from an empty dict."""
         columns = [
             FormulaColumn(one["name"], list(one["numbers"]), list(one["factors"]), list(one["levels"]), one["table"])
             for one in described["columns"]
         ]
         pca = described["pca"] or {"inputs": [], "rotation": None}
-        return cls(columns, list(described["steps"]), pca["inputs"], pca["rotation"])
+        return cls(columns, list(described["steps"]), pca["inputs"], pca["rotation"], undefined)
 
     def prepared(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         """Each column, as it stands before any PCA."""
-        with np.errstate(all="ignore"):  # As in R, the log of a negative number is a missing value.
+        with np.errstate(all="ignore"):
             found = {column.name: column.values(rows) for column in self.columns}
             for operation, names, values in self.steps:
                 for name, value in zip(names, values, strict=True):
@@ -139,7 +147,12 @@ class FormulaDesign(Stored):
             # Summed in order, so that a row's scores do not depend on which rows come with it.
             scores = sum(found[name][:, None] * row for name, row in zip(self.rotated, self.rotation, strict=True))
             found |= dict(zip(self.components, np.transpose(scores), strict=True))
-        return np.array([found[name] for name in names]).T
+        seen = np.array([found[name] for name in names]).T
+        for place in np.flatnonzero(np.isnan(seen).any(axis=0)):
+            sources = self.rotated if names[place] in self.components else [names[place]]
+            gaps = np.any([column.gaps(rows) for column in self.columns if column.name in sources], axis=0)
+            seen[np.isnan(seen[:, place]) & ~gaps, place] = self.undefined
+        return seen
 
     @property
     def components(self) -> list[str]:

@@ -5,12 +5,6 @@ caret_methods <- function() {
   as.list(names(Filter(function(method) "Regression" %in% method$type, caret::getModelInfo())))
 }
 
-# RNGkind() makes R read the state now. Otherwise reticulate would write the old one over it on its way out.
-restore_random <- function(state) {
-  if (is.null(state)) rm(".Random.seed", envir = globalenv()) else list2env(list(.Random.seed = state), globalenv())
-  RNGkind()
-}
-
 train_caret <- function(x, y, method, train, test, seed, options) {
   for (package in caret::getModelInfo(method, regex = FALSE)[[1]]$library) {
     if (!requireNamespace(package, quietly = TRUE)) {

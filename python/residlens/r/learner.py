@@ -1,6 +1,7 @@
 """Any regression method of caret, as a scikit-learn estimator that is tuned on the engine's folds."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.r import session
-from residlens.r.models import described
+from residlens.r.models import TreesFromR, described
 from residlens.stats.folds import Fold, blocked_folds
 
 _SET_HERE = ("x", "y", "trControl")
@@ -44,6 +45,8 @@ class Caret(RegressorMixin, BaseEstimator):
             self.options,
         )
         self.form_, self.chosen_, self.n_features_in_ = described(trained["model"]), trained["chosen"], X.shape[1]
+        if isinstance(self.form_, TreesFromR):  # It has been checked on the rows that it will be asked about.
+            self.form_ = replace(self.form_, model=None)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -51,7 +54,7 @@ class Caret(RegressorMixin, BaseEstimator):
 
     @property
     def ensemble(self) -> Any:
-        """The fitted trees of a gbm, which exact SHAP and the saved format then use."""
+        """The fitted trees, if it has any, which exact SHAP and the saved format then use."""
         return getattr(getattr(self, "form_", None), "ensemble", None)
 
 

@@ -1,6 +1,15 @@
-# A fitted model as plain vectors, for models.py. What cannot be written so is left to the model's own predict().
+# A fitted model as plain vectors, for models.py. trees.R and wrappers.R describe the kinds that have more to offer.
+#
+# Every description has `name`, `variables` and `predict`, which calls the model as its users do. It may have
+# `reference` (training rows), `levels`, `outcome`, `optional`, `transformed` and `spans`. A tree model adds `trees`, and
+# how their columns follow from the variables: as an R function `prepare`, and as plain data in `design` if possible.
 
-reference_rows <- 500
+# readRDS does not load the package that holds a model's predict method.
+packages_by_class <- c(
+  train = "caret", workflow = "workflows", model_fit = "parsnip", gbm = "gbm", ranger = "ranger",
+  randomForest = "randomForest", xgb.Booster = "xgboost", lgb.Booster = "lightgbm", cubist = "Cubist", gam = "mgcv",
+  rpart = "rpart", nnet = "nnet", svm = "e1071", earth = "earth", lme = "nlme", gls = "nlme", rlm = "MASS"
+)
 
 read_model <- function(path, trees = NULL) {
   fit <- tryCatch(suppressWarnings(readRDS(path)), error = function(error) {
@@ -10,85 +19,156 @@ read_model <- function(path, trees = NULL) {
 }
 
 describe_model <- function(fit, trees = NULL) {
-  if (inherits(fit, "gbm")) {
-    return(describe_gbm(fit, trees))
+  kind <- c(intersect(class(fit), names(packages_by_class)), "")[1]
+  if (nzchar(kind) && !requireNamespace(packages_by_class[[kind]], quietly = TRUE) && kind != "gbm") {
+    stop(sprintf("This model needs its package. Run install.packages('%s').", packages_by_class[[kind]]))
   }
-  if (!is.null(trees)) stop("trees= applies only to a model of the gbm package. Leave it out.")
-  if (inherits(fit, "train")) {
-    return(describe_caret(fit))
+  if (!is.null(trees) && kind != "gbm") stop("trees= applies only to a model of the gbm package. Leave it out.")
+  switch(kind,
+    gbm = describe_gbm(fit, trees),
+    ranger = describe_ranger(fit),
+    randomForest = describe_random_forest(fit),
+    xgb.Booster = describe_xgboost(fit),
+    lgb.Booster = describe_lightgbm(fit),
+    train = describe_caret(fit),
+    workflow = describe_workflow(fit),
+    model_fit = describe_parsnip(fit),
+    describe_any(fit)
+  )
+}
+
+describe_any <- function(fit) {
+  generic <- predict_for(fit)
+  terms <- tryCatch(stats::terms(fit), error = function(error) NULL)
+  if (!inherits(terms, "terms")) terms <- NULL
+  used <- used_by(fit, terms)
+  # Most models with a link take type = "response". Those that refuse the word have none.
+  answer <- function(rows) {
+    found <- tryCatch(generic(fit, rows, type = "response"), error = function(error) generic(fit, rows))
+    one_number_each(found, class(fit)[1])
   }
-  terms <- if (is.object(fit)) tryCatch(stats::terms(fit), error = function(error) NULL)
-  if (!inherits(terms, "terms") || inherits(fit, "formula")) {
-    stop("A ", class(fit)[1], " is neither data nor a model that residlens knows. ",
-         "Give a gbm or caret model, or a function that predicts from a data frame.")
+  reference <- training_rows(fit, terms, used, answer)
+  if (!is.null(reference)) used <- list(variables = names(reference), optional = NULL)
+  levels <- if (is.null(part_of(fit, "xlevels"))) attr(fit, "xlevels") else fit$xlevels
+  types <- if (is.null(reference) && is.data.frame(part_of(fit, "model"))) fit$model else reference
+  list(
+    name = class(fit)[1], variables = as.list(used$variables), optional = as.list(used$optional), levels = levels,
+    reference = reference, transformed = transformed_in(terms),
+    predict = row_by_row(answer, c(as.list(types), factors_of(levels[setdiff(names(levels), names(types))])))
+  )
+}
+
+part_of <- function(fit, name) if (is.list(fit) && !isS4(fit)) fit[[name]]
+
+predict_for <- function(fit) {
+  if (isS4(fit) && !is.null(methods::getGeneric("predict"))) {
+    return(methods::getGeneric("predict"))
   }
-  variables <- all.vars(with_pi(attr(stats::delete.response(terms), "variables")))
-  type <- if (!inherits(fit, c("rpart", "nnet"))) list(type = "response") # These two have no such type, and no link.
-  predict <- function(rows) {
-    found <- do.call(function(...) stats::predict(fit, relevelled(rows, known_levels(fit)), ...), as.list(type))
-    if (!is.numeric(found) || length(found) != nrow(rows)) {
-      stop("This ", class(fit)[1], " does not predict one number for each row. Pass a function that does.")
+  has_method <- function(kind) !is.null(utils::getS3method("predict", kind, TRUE, globalenv()))
+  if (!is.object(fit) || !any(vapply(class(fit), has_method, TRUE))) {
+    stop("A ", class(fit)[1], " is neither data nor a model with a predict method. ",
+         "Load the model's package, or give a function that predicts from a data frame.")
+  }
+  function(...) do.call(stats::predict, list(...), envir = globalenv())
+}
+
+one_number_each <- function(found, name) {
+  if (is.data.frame(found) && ncol(found) == 1) found <- found[[1]]
+  if (!is.numeric(found) || NCOL(found) > 1) {
+    stop("This ", name, " does not predict one number for each row. Pass a function that does.")
+  }
+  as.double(found)
+}
+
+# The names that a model looks for in new rows, or none if it does not say. R looks beyond the rows too, so a name inside
+# a term that the formula's environment holds, as k in poly(wind, k), is optional.
+used_by <- function(fit, terms) {
+  if (inherits(fit, c("cubist", "nls"))) {
+    return(list(variables = if (inherits(fit, "nls")) names(fit$dataClasses) else fit$vars$all))
+  }
+  if (is.null(terms)) {
+    return(list())
+  }
+  # mgcv predicts without its offset argument.
+  offset <- if (is.null(part_of(fit, "pred.formula"))) part_of(fit, "call")$offset
+  parts <- c(as.list(attr(stats::delete.response(terms), "variables"))[-1], offset)
+  names <- unique(unlist(lapply(lapply(parts, with_pi), all.vars)))
+  is_setting <- function(name) {
+    value <- get0(name, if (is.null(environment(terms))) baseenv() else environment(terms))
+    !is.null(value) && !is.function(value) && NROW(value) < 20
+  }
+  optional <- Filter(is_setting, setdiff(names, c(vapply(Filter(is.name, parts), as.character, ""), "T", "F")))
+  list(variables = setdiff(names, optional), optional = optional)
+}
+
+# The rows that a model keeps, or that its call names. They count only if they give its fitted values.
+training_rows <- function(fit, terms, used, answer) {
+  sources <- list(
+    function() if (is.name(fit$call$data)) eval(fit$call$data, environment(terms)),
+    function() fit$data,
+    function() fit$model,
+    function() list2DF(mget(used$variables, fit$m$getEnv()))
+  )
+  for (source in sources) {
+    rows <- or_null({
+      rows <- as.data.frame(source())
+      rows <- rows[c(used$variables, intersect(used$optional, names(rows)))]
+      fitted <- stats::na.omit(stats::fitted(fit))
+      kept <- if (is.data.frame(fit$model)) rownames(fit$model) else names(fitted)
+      if (length(fitted) < nrow(rows)) rows <- rows[kept, , drop = FALSE]
+      plain <- all(vapply(rows, function(x) is.atomic(x) && NCOL(x) == 1, TRUE))
+      if (length(rows) && plain && isTRUE(all.equal(answer(rows), as.double(fitted)))) rows
+    })
+    if (!is.null(rows)) {
+      return(rows)
     }
-    as.double(found)
   }
-  list(name = class(fit)[1], variables = as.list(variables), predict = predict, transformed = transformed_in(terms))
 }
 
-known_levels <- function(fit) if (is.null(fit$xlevels)) attr(fit, "xlevels") else fit$xlevels
+or_null <- function(code) tryCatch(suppressWarnings(code), error = function(error) NULL)
 
-describe_gbm <- function(fit, trees) {
-  if (is.null(trees)) trees <- usual_trees(fit)
-  if (trees > fit$n.trees) stop("trees= is ", trees, ", but the model has only ", fit$n.trees, ".")
-  terms <- gbm_terms(fit)
-  formula <- fit$Terms
-  fit$var.names <- names(terms)
-  fit$Terms <- NULL # predict.gbm then takes the columns as they are given.
-  predict <- function(rows) {
-    loadNamespace("gbm")
-    columns <- list2DF(lapply(terms, function(term) drop(eval(term, rows, environment(formula)))))
-    stats::predict(fit, relevelled(columns, gbm_levels(fit)), n.trees = trees, type = "response")
+# Many predict methods drop or refuse rows with a missing value. Here each row gets its own answer, or NA.
+row_by_row <- function(answer, types = NULL) {
+  force(answer)
+  function(rows) {
+    state <- globalenv()$.Random.seed # Some methods draw a seed.
+    on.exit(restore_random(state))
+    rows <- as_trained(rows, types)
+    complete <- stats::complete.cases(rows)
+    found <- if (!all(complete)) or_null(answer(rows))
+    if (length(found) != nrow(rows)) {
+      found <- rep(NA_real_, nrow(rows))
+      given <- if (any(complete)) suppressWarnings(answer(rows[complete, , drop = FALSE]))
+      if (length(given) != sum(complete)) stop("The model does not predict one number for each row.")
+      found[complete] <- given
+    }
+    found
   }
-  list(
-    name = "gbm", variables = as.list(unique(unlist(lapply(terms, all.vars)))), predict = predict,
-    gbm = gbm_vectors(fit, trees), design = gbm_design(fit, terms), transformed = transformed_in(formula),
-    # gbm keeps the deciles of each numeric column.
-    spans = spans_of(stats::setNames(fit$var.levels, vapply(terms, deparse1, "")))
-  )
 }
 
-spans_of <- function(columns) {
-  lapply(Filter(function(x) is.numeric(x) && any(is.finite(x)), as.list(columns)), range, finite = TRUE)
-}
-
-# The expression for each of the trees' columns. gbm reads a * b as a and b. A term such as scale(a) keeps the centre
-# that it was trained with, where predict.gbm would take that of the new rows.
-gbm_terms <- function(fit) {
-  if (is.null(fit$Terms)) {
-    return(stats::setNames(lapply(fit$var.names, as.name), fit$var.names))
+# RNGkind() makes R read the state now. Otherwise reticulate would write the old one over it on its way out.
+restore_random <- function(state) {
+  if (is.null(state)) {
+    suppressWarnings(rm(".Random.seed", envir = globalenv()))
+  } else {
+    list2env(list(.Random.seed = state), globalenv())
   }
-  listed <- function(terms, part) as.list(attr(terms, part))[-1]
-  labels <- function(terms) vapply(listed(terms, "variables"), deparse1, "", backtick = TRUE)
-  used <- labels(stats::terms(stats::reformulate(fit$var.names)))
-  stats::setNames(lapply(listed(fit$Terms, "predvars")[match(used, labels(fit$Terms))], with_pi), used)
+  RNGkind()
 }
 
-# As many as predict.gbm takes when it is not told.
-usual_trees <- function(fit) {
-  errors <- if (isTRUE(fit$train.fraction < 1)) fit$valid.error else fit$cv.error
-  if (is.null(errors)) fit$n.trees else which.min(errors)
+levels_in <- function(types) lapply(Filter(is.factor, as.list(types)), levels)
+
+factors_of <- function(levels, ordered = NULL) {
+  Map(function(known, name) factor(NULL, known, ordered = name %in% ordered), levels, names(levels))
 }
 
-gbm_levels <- function(fit) Filter(is.character, stats::setNames(fit$var.levels, fit$var.names))
-
-gbm_vectors <- function(fit, trees) {
-  kept <- fit$trees[seq_len(trees)]
-  joined <- lapply(1:8, function(part) array(as.double(unlist(lapply(kept, `[[`, part)))))
-  list(
-    sizes = array(lengths(lapply(kept, `[[`, 1))), parts = joined, c_splits = lapply(fit$c.splits, array),
-    var_type = array(fit$var.type), var_names = as.list(fit$var.names), init_f = fit$initF[[1]],
-    var_levels = lapply(unname(fit$var.levels), function(levels) if (is.character(levels)) as.list(levels) else 0),
-    distribution = fit$distribution$name
-  )
+# Rows with the factors and dates of the training columns `types`.
+as_trained <- function(rows, types) {
+  for (name in intersect(names(types), names(rows))) {
+    if (inherits(types[[name]], "Date") && !is.numeric(rows[[name]])) rows[[name]] <- as.Date(format(rows[[name]]))
+    if (inherits(types[[name]], "POSIXct") && !is.numeric(rows[[name]])) rows[[name]] <- as.POSIXct(rows[[name]])
+  }
+  relevelled(rows, levels_in(types), names(Filter(is.ordered, as.list(types))))
 }
 
 # Factors take the levels that the model knows, by label. Any other label becomes missing.
@@ -104,59 +184,6 @@ relevelled <- function(rows, levels, ordered = character()) {
   rows
 }
 
-describe_caret <- function(fit) {
-  classes <- if (fit$modelType == "Classification") as.character(fit$levels)
-  if (length(classes) > 2) {
-    stop("The model has ", length(classes), " classes. Pass a function that gives the probability of one of them.")
-  }
-  variables <- caret_variables(fit)
-  rows <- if (all(variables %in% names(fit$trainingData))) as.data.frame(fit$trainingData)[variables]
-  spans <- spans_of(rows)
-  if (NROW(rows) > reference_rows) rows <- rows[round(seq(1, nrow(rows), length.out = reference_rows)), , drop = FALSE]
-  types <- if (is.null(rows)) as.data.frame(fit$ptype) else rows
-  described <- list(
-    name = paste("caret", fit$method), variables = as.list(variables), reference = rows, outcome = classes[1],
-    predict = caret_predictor(fit, types), transformed = transformed_in(fit$terms), spans = spans
-  )
-  bounds <- fit$control$predictionBounds
-  trimmed <- if (is.logical(bounds)) any(bounds, na.rm = TRUE) else !all(is.na(bounds))
-  if (inherits(fit$finalModel, "gbm") && !trimmed && !inherits(fit, "train.recipe")) {
-    described$gbm <- gbm_vectors(fit$finalModel, fit$finalModel$tuneValue$n.trees)
-    described$design <- caret_design(fit, variables)
-  }
-  described
-}
-
-caret_variables <- function(fit) {
-  if (inherits(fit, "train.formula")) {
-    labels <- attr(fit$terms, "term.labels")
-    return(unique(unlist(lapply(labels, function(label) all.vars(str2lang(label))))))
-  }
-  if (inherits(fit, "train.recipe")) {
-    return(fit$recipe$var_info$variable[fit$recipe$var_info$role == "predictor"])
-  }
-  Find(length, list(setdiff(names(fit$trainingData), ".outcome"), colnames(fit$ptype), fit$finalModel$xNames))
-}
-
-# predict.train drops or refuses rows with a missing value. Here each row gets its own answer, or NA.
-caret_predictor <- function(fit, types) {
-  levels <- lapply(Filter(is.factor, types), levels)
-  ordered <- names(Filter(is.ordered, types))
-  unused <- setdiff(all.vars(fit$terms), caret_variables(fit))
-  answer <- function(rows) {
-    type <- if (fit$modelType == "Classification") "prob" else "raw"
-    found <- caret::predict.train(fit, rows, type = type, na.action = stats::na.pass)
-    as.double(if (type == "prob") found[[1]] else found)
-  }
-  function(rows) {
-    rows <- relevelled(rows, levels, ordered)
-    complete <- stats::complete.cases(rows)
-    for (name in unused) rows[[name]] <- c(fit$trainingData[[name]][1], 0)[1]
-    found <- if (!all(complete)) tryCatch(answer(rows), error = function(error) NULL)
-    if (length(found) != nrow(rows)) {
-      found <- rep(NA_real_, nrow(rows))
-      if (any(complete)) found[complete] <- answer(rows[complete, , drop = FALSE])
-    }
-    found
-  }
+spans_of <- function(columns) {
+  lapply(Filter(function(x) is.numeric(x) && any(is.finite(x)), as.list(columns)), range, finite = TRUE)
 }

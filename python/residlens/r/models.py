@@ -1,5 +1,7 @@
-"""Models that were trained in R. gbm's trees run on our kernels; any other model answers through its own predict."""
+"""Models that were trained in R. Trees run on our kernels; any other model answers through its own predict."""
 
+import json
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,13 +10,21 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing, nearest
-from residlens.explain.stages import Stages
+from residlens.explain.attribution import sample_rows
+from residlens.explain.stages import Stages, through_predict
 from residlens.r.design import FormulaDesign
+from residlens.r.owners import owners_of
 from residlens.storage.atomic import PathLike
 from residlens.storage.stored import Stored
 from residlens.table.contract import as_frame
+from residlens.trees import guard, lgb, xgb
 from residlens.trees.ensemble import Ensemble
+from residlens.trees.forests import from_forest
 from residlens.trees.gbm import from_gbm
+from residlens.trees.rows import as_given
+
+_STORED_ROWS = 500
+_NO_ONE_OWNER = "Some of the trees' columns mix several variables, so the trees cannot share among those."
 
 
 def _rows(table: Any, variables: list[str]) -> pd.DataFrame:
@@ -23,89 +33,223 @@ def _rows(table: Any, variables: list[str]) -> pd.DataFrame:
         if np.ndim(table) != 2 or np.shape(table)[1] != len(variables):
             raise ResidlensError(f"The model needs a table with the columns {listing(variables)}.")
         return pd.DataFrame(table, columns=variables)
-    if absent := [name for name in variables if name not in table.columns]:
+    names = as_given(variables, list(map(str, table.columns)))
+    if absent := [name for name in names if name not in table.columns]:
         raise ResidlensError(
             f"The table lacks {listing(absent)}, which the model uses.{nearest(absent[0], table.columns)}"
         )
-    return table[variables]
+    return table[names].set_axis(variables, axis=1)
 
 
 def _chance(outcome: str | None) -> str:
     return "" if outcome is None else f", for the probability of {outcome!r}"
 
 
+@dataclass(frozen=True, eq=False)
+class Imported(Stored):
+    """Trees from R, and what sets their library apart."""
+
+    ensemble: Ensemble
+    library: str
+    takes_gaps: bool = True  # Otherwise a row with a missing value gets no prediction.
+    counted: int | None = None  # Where the trees record no cover, the training rows that gave it: 0 if none were kept.
+
+    def check(self, seen: Callable[[pd.DataFrame], Any], model: "ModelInR", rows: pd.DataFrame) -> None:
+        """Raise ``MismatchError`` unless the trees, given ``seen(rows)``, predict as the model does in R."""
+        rows = guard.telling_rows(rows)
+        try:
+            theirs = model.predict(rows)
+        except ResidlensError:  # R cannot run on these rows, or from this thread.
+            return
+        try:
+            columns = seen(rows)
+        except ResidlensError as error:
+            raise guard.MismatchError(f"The trees' columns cannot be made from these rows. {error}") from None
+        guard.check(self.ensemble, columns, theirs, single=self.library == "xgboost")
+
+    def gaps(self, seen: Any) -> np.ndarray:
+        """The rows that the model does not predict."""
+        if self.takes_gaps:
+            return np.zeros(len(seen), bool)
+        return np.any([np.isnan(column) for column in self.ensemble.inputs.match(seen)], axis=0)
+
+    def stages(
+        self, seen: Callable[[pd.DataFrame], Any], owners: list[list[str]], variables: list[str]
+    ) -> Stages | None:
+        """Exact stages, unless a column that the trees split on has no one owner."""
+        split = np.unique(self.ensemble.nodes.column)
+        if any(len(owners[column]) != 1 for column in split[split >= 0]):
+            return None
+        single = [(names or variables)[0] for names in owners]
+        spare = [name for name in variables if name not in single]  # Each variable needs an owner's place.
+
+        def prepare(rows: pd.DataFrame) -> np.ndarray:
+            columns = seen(rows)
+            if gappy := self.gaps(columns).sum():
+                raise ResidlensError(
+                    f"The model predicts nothing for {gappy:,} rows with a gap or a new label. Leave them out."
+                )
+            return np.column_stack([*self.ensemble.inputs.match(columns), np.zeros((len(rows), len(spare)))])
+
+        # These columns hold codes already.
+        inputs = replace(self.ensemble.inputs, count=len(single) + len(spare), names=None, levels={})
+        return self.noted(Stages(replace(self.ensemble, inputs=inputs), prepare, single + spare))
+
+    def noted(self, stages: Stages) -> Stages:
+        """The stages, with where the trees' cover comes from."""
+        note = f"The trees do not record how many rows went each way, so that was counted from {self.counted or 0:,}"
+        return replace(stages, uncounted=self.counted == 0, notes=[f"{note} training rows."] if self.counted else [])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelInR:
-    """A model that stays in R. For two classes it gives the probability of ``outcome``, the first level."""
+    """A model that stays in R. For two classes it gives the probability of ``outcome``.
+
+    It may have trees, whose columns only R can prepare. They then give its SHAP values.
+    """
 
     name: str
-    variables: list[str]
+    variables: list[str]  # empty if the model does not say
     outcome: str | None
-    _reference: pd.DataFrame | None
+    _reference: pd.DataFrame | None  # training rows
     _predict: Callable[[pd.DataFrame], Any]
     transformed: dict[str, str] = field(default_factory=dict)  # by variable, the formula's response and its logs
     spans: dict[str, list[float]] = field(default_factory=dict)  # a variable's least and greatest value in training
+    notes: list[str] = field(default_factory=list)
+    _optional: list[str] = field(default_factory=list)  # variables if the table has them, and otherwise constants
+    _levels: dict[str, list[str]] = field(default_factory=dict)
+    _trees: Imported | None = None
+    _prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
     def __repr__(self) -> str:
-        return f"{self.name} model of {listing(self.variables)}, which predicts in R{_chance(self.outcome)}"
+        of = f" of {listing(self.variables)}" if self.variables else ""
+        return " ".join([f"{self.name} model{of}, which predicts in R{_chance(self.outcome)}.", *self.notes])
+
+    def variables_among(self, columns: list[str]) -> list[str] | None:
+        """The columns that the model uses, of a table that has these."""
+        return as_given(self.variables, columns) + [name for name in self._optional if name in columns] or None
 
     def predict(self, table: Any) -> np.ndarray:
         """One value for each row, in order; missing where the model gives none."""
-        rows = _rows(table, self.variables).reset_index(drop=True)
+        rows = self._own(table)
         return np.asarray(self._predict(rows), dtype=float).reshape(-1) if len(rows) else np.empty(0)
 
-    def stages(self) -> Stages:
-        return Stages(self.predict, as_frame, self.variables, reference=self._reference)
+    def _own(self, table: Any) -> pd.DataFrame:
+        names = self.variables + [name for name in self._optional if name in getattr(table, "columns", ())]
+        return (_rows(table, names) if names else as_frame(table)).reset_index(drop=True)
+
+    def seen(self, rows: pd.DataFrame) -> np.ndarray:
+        """The trees' columns."""
+        assert self._prepare is not None
+        columns = self._prepare(self._own(rows)).to_numpy(float)
+        if len(columns) != len(rows):
+            raise ResidlensError("The model's preprocessing drops some of them.")
+        return columns
+
+    def stages(self, rows: pd.DataFrame | None = None) -> Stages:
+        """The model in parts, as ``explain`` takes it."""
+        names, notes = self.variables if rows is None else list(rows.columns), self.notes
+        if self._trees is not None and rows is not None:
+            try:
+                self._trees.check(self.seen, self, rows)
+                known = [rows] if self._reference is None else [rows, self._reference.set_axis(names, axis=1)]
+                sample = pd.concat(map(guard.telling_rows, known))
+                owners = owners_of(self.seen, sample, self._trees.ensemble.features or [], self._levels)
+                if exact := self._trees.stages(self.seen, owners, names):
+                    return exact
+                notes = [_NO_ONE_OWNER]
+            except ResidlensError as error:
+                notes = [through_predict(error)]
+        return Stages(self.predict, as_frame, names, reference=_predictable(self, self._reference), notes=notes)
 
     def save(self, path: PathLike) -> None:
         raise ResidlensError(f"This {self.name} model needs R to predict, so it cannot be saved. Keep its .rds file.")
 
 
+def _predictable(model: Any, rows: pd.DataFrame | None) -> pd.DataFrame | None:
+    return None if rows is None else rows[np.isfinite(model.predict(rows))]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class GbmModel(Stored):
-    """gbm's trees, behind the formula coding and preprocessing that they were trained with. It needs no R."""
+class TreesFromR(Stored):
+    """Trees, behind the formula coding and preprocessing that they were trained with. They need no R.
+
+    While R is at hand as ``model``, each call checks them against it, on a sample of its rows.
+    """
 
     name: str
     variables: list[str]
     outcome: str | None  # for two classes, the level whose probability is predicted
     _reference: pd.DataFrame | None  # training rows
-    _trees: Ensemble
+    _trees: Imported
     _design: FormulaDesign | None  # None where the trees take the variables as they stand
     transformed: dict[str, str] = field(default_factory=dict)  # by variable, the formula's response and its logs
     spans: dict[str, list[float]] = field(default_factory=dict)  # a variable's least and greatest value in training
+    model: ModelInR | None = None
 
     def __repr__(self) -> str:
-        return f"{self.name} model of {listing(self.variables)}: {self._trees.n_trees:,} trees{_chance(self.outcome)}"
+        count = self._trees.ensemble.n_trees
+        return f"{self.name} model of {listing(self.variables)}: {count:,} trees{_chance(self.outcome)}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"model": None}  # R does not go to another process.
 
     @property
     def ensemble(self) -> Ensemble | None:
-        """The trees, if they take the variables as they stand."""
-        return self._trees if self._design is None else None
+        """The trees, if they take the variables as they stand and know their cover."""
+        return self._trees.ensemble if self._design is None and self._trees.counted != 0 else None
+
+    def variables_among(self, columns: list[str]) -> list[str]:
+        """The columns that the model uses, of a table that has these."""
+        return as_given(self.variables, columns)
 
     def predict(self, table: Any) -> np.ndarray:
         """One value for each row, in order, as R's ``predict`` gives it on the scale of the response."""
         rows = _rows(table, self.variables)
-        return self._trees.predict(rows if self._design is None else self._design.seen(rows, self._columns))
+        if (in_r := self.checked(rows)) is not None:
+            warnings.warn(in_r.notes[0], stacklevel=2)
+            return in_r.predict(rows)
+        seen = self.seen(rows)
+        return np.where(self._trees.gaps(seen), np.nan, self._trees.ensemble.predict(seen))
+
+    def seen(self, rows: pd.DataFrame) -> Any:
+        """The trees' columns."""
+        rows = _rows(rows, self.variables)
+        return rows if self._design is None else self._design.seen(rows, self._columns)
+
+    def checked(self, rows: pd.DataFrame) -> ModelInR | None:
+        """The model in R, with the reason, if the trees do not give its predictions for these rows."""
+        try:
+            if self.model is not None and len(rows):
+                self._trees.check(self.seen, self.model, rows)
+        except guard.MismatchError as error:
+            return replace(self.model, notes=[through_predict(error)])  # type: ignore[type-var]
+        return None
 
     @property
     def _columns(self) -> list[str]:
-        return list(self._trees.features or [])
+        return list(self._trees.ensemble.features or [])
 
-    def stages(self) -> Stages:
-        design = self._design
+    def stages(self, rows: pd.DataFrame | None = None) -> Stages:
+        """The model in parts, as ``explain`` takes it."""
+        if rows is not None and (in_r := self.checked(rows)) is not None:
+            return in_r.stages(rows)
+        design, names = self._design, self.variables if rows is None else list(rows.columns)
+        given = dict(zip(self.variables, names, strict=True))
         if design is None:
-            return Stages(self._trees, as_frame, self._columns)
-        owners = {column.name: column.variables for column in design.columns}
-        if any(len(names) != 1 for names in owners.values()):  # A column such as a:b has no one owner.
-            return Stages(self.predict, as_frame, self.variables, reference=self._reference)
-        if design.rotation is not None:
+            owners = {column: [given[column]] for column in self._columns}
+        else:
+            owners = {column.name: [given[name] for name in column.variables] for column in design.columns}
+        if design is None or design.rotation is None:
+            if exact := self._trees.stages(self.seen, [owners[column] for column in self._columns], names):
+                return exact
+        elif all(len(found) == 1 for found in owners.values()):
             reference = None if self._reference is None else self._complete(self._reference, design)
-            rotation = design.whole_rotation(self._columns)
-            return Stages(self._trees, self._unrotated, [name for (name,) in owners.values()], rotation, reference)
-        # Columns that preprocessing removed follow the trees' own, so that every variable has an owner's place.
-        order = [*self._columns, *(name for name in owners if name not in self._columns)]
-        wide = replace(self._trees, inputs=replace(self._trees.inputs, count=len(order), names=order))
-        return Stages(wide, lambda rows: design.seen(rows, order), [owners[name][0] for name in order])
+            rotation, single = design.whole_rotation(self._columns), [name for (name,) in owners.values()]
+            return self._trees.noted(Stages(self._trees.ensemble, self._unrotated, single, rotation, reference))
+        alone = replace(self, model=None)
+        reference = _predictable(alone, self._reference)
+        return Stages(alone.predict, as_frame, names, reference=reference, notes=[_NO_ONE_OWNER])
 
     @staticmethod
     def _complete(rows: pd.DataFrame, design: FormulaDesign) -> pd.DataFrame:
@@ -122,31 +266,77 @@ class GbmModel(Stored):
         return np.column_stack(list(prepared.values()))
 
 
-def described(parts: dict[str, Any]) -> GbmModel | ModelInR:
+def described(parts: dict[str, Any]) -> TreesFromR | ModelInR:
     """The model that ``describe_model`` in ``models.R`` describes."""
-    shared = parts["name"], list(parts["variables"]), parts.get("outcome"), parts.get("reference")
-    known = parts.get("transformed") or {}, parts.get("spans") or {}
-    in_r = ModelInR(*shared, parts["predict"], *known)
-    ensemble = _ensemble(parts["gbm"]) if parts.get("gbm") else None
-    if ensemble is None or not parts.get("design"):
+    in_r = ModelInR(
+        parts["name"],
+        list(parts["variables"]),
+        parts.get("outcome"),
+        parts.get("reference"),
+        parts["predict"],
+        parts.get("transformed") or {},
+        parts.get("spans") or {},
+        _optional=list(parts.get("optional") or []),
+        _levels={name: np.atleast_1d(known).tolist() for name, known in (parts.get("levels") or {}).items()},
+    )
+    trees = _imported(parts["trees"]) if parts.get("trees") else None
+    if trees is None:
         return in_r
-    design, names = FormulaDesign.of(parts["design"]), list(ensemble.features or [])
-    columns = {column.name: column for column in design.columns}
+    if parts.get("design") and (model := _without_r(in_r, trees, parts["design"])):
+        return model
+    if not parts.get("prepare"):
+        return in_r
+    in_r, training = replace(in_r, _prepare=parts["prepare"]), parts.get("training")
+    if trees.counted == 0 and training is None and in_r._reference is not None:
+        training = parts["prepare"](in_r._reference)
+    trees = _counted(trees, None if training is None else training.to_numpy(float))
+    return replace(in_r, _trees=trees)
+
+
+def _without_r(in_r: ModelInR, trees: Imported, parts: dict[str, Any]) -> TreesFromR | ModelInR | None:
+    """The trees behind their design, if it has their columns. If they do not predict as R does, R's model."""
+    ensemble, rows = trees.ensemble, in_r._reference
+    design = FormulaDesign.of(parts, undefined=np.inf if trees.library == "gbm" else np.nan)
+    columns, names = {column.name: column for column in design.columns}, list(ensemble.features or [])
     if not set(names) <= {*columns, *design.components}:
-        return in_r
-    model = GbmModel(*shared, ensemble, design, *known)
-    levels = {place: column.levels[0] for place, column in enumerate(design.columns) if column.factors}
-    unchanged = all(column.unchanged for column in design.columns) and levels.keys() == ensemble.inputs.levels.keys()
-    if list(columns) == names and unchanged and not design.steps and len(names) == len(model.variables):
-        renamed = replace(ensemble.inputs, names=[column.variables[0] for column in design.columns])
-        return GbmModel(*shared[:3], None, replace(ensemble, inputs=renamed), None, *known)
-    # caret has many ways to code and preprocess, so ours is trusted only where it reproduces R's own predictions.
-    rows = shared[3]
-    return model if rows is None or np.allclose(model.predict(rows), in_r.predict(rows), 1e-10, 1e-12) else in_r
+        return None
+    if trees.counted == 0 and rows is not None:
+        trees = _counted(trees, design.seen(rows, names))
+    labelled = ensemble.inputs.levels.keys() if ensemble.inputs.arrays_hold_codes else set()
+    factors = {place for place, column in enumerate(design.columns) if column.factors}
+    unchanged = all(column.unchanged for column in design.columns) and factors == labelled and not design.steps
+    kept = None if rows is None else sample_rows(rows, _STORED_ROWS, 0)
+    model = TreesFromR(in_r.name, in_r.variables, in_r.outcome, kept, trees, design, in_r.transformed, in_r.spans, in_r)
+    if unchanged and list(columns) == names and len(names) == len(in_r.variables):
+        inputs = replace(ensemble.inputs, names=[column.variables[0] for column in design.columns])
+        trees = replace(trees, ensemble=replace(trees.ensemble, inputs=inputs))
+        model = replace(model, _reference=None, _trees=trees, _design=None)
+        if rows is None:
+            rows = guard.labelled(guard.probe(ensemble), {at: inputs.levels[at] for at in labelled}, inputs.names)
+    return model if rows is None else model.checked(rows) or model
 
 
-def _ensemble(gbm: dict[str, Any]) -> Ensemble:
-    ends = np.cumsum(gbm["sizes"]).tolist()
-    trees = [[part[start:end] for part in gbm["parts"]] for start, end in zip([0, *ends], ends, strict=False)]
-    fields = {name: value for name, value in gbm.items() if name not in ("sizes", "parts")}
-    return from_gbm(trees, **fields)
+def _counted(trees: Imported, training: np.ndarray | None) -> Imported:
+    if trees.counted != 0 or training is None:
+        return trees
+    training = training[~trees.gaps(training)]
+    return replace(trees, ensemble=trees.ensemble.counted(training), counted=len(training))
+
+
+def _imported(parts: dict[str, Any]) -> Imported | None:
+    """The trees that ``trees.R`` describes, unless they are of a kind that has no ensemble."""
+    library = parts["library"]
+    if library == "gbm":
+        ends = np.cumsum(parts["sizes"]).tolist()
+        trees = [[part[start:end] for part in parts["parts"]] for start, end in zip([0, *ends], ends, strict=False)]
+        fields = {name: value for name, value in parts.items() if name not in ("library", "sizes", "parts")}
+        return Imported(from_gbm(trees, **fields), library)
+    if library == "forest":
+        ensemble = from_forest(*(parts[name] for name in ("nodes", "sizes", "names", "levels", "unordered")))
+        return Imported(ensemble, library, parts["takes_gaps"], None if "cover" in parts["nodes"] else 0)
+    if library == "xgboost":
+        learner = json.loads(parts["json"])["learner"]
+        found = None if xgb.obstacle_in(learner) else xgb.from_learner(learner, stop_early=True)
+    else:
+        found = None if lgb.obstacle_in(parts["text"]) else lgb.from_text(parts["text"])
+    return found and Imported(replace(found, inputs=replace(found.inputs, names=parts["names"])), library)

@@ -26,6 +26,7 @@ def findings(result: "Explanation") -> list[str]:
     return [
         f"The predictions move most with {series(sizes)}, as mean absolute contributions.",
         f"Each prediction is the baseline, {number(result.baseline)}, plus its row's contributions.{scale}",
+        *result.notes,
     ]
 
 

@@ -1,7 +1,7 @@
 """A tree ensemble from any library."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_GROUPS = 1000  # Or the number of columns, if that is more.
 _MOST_INTERACTION_GIB = 4
+_COUNTED_ROWS = 31 * BLOCK
 _WORKING_ROWS = 3 * BLOCK  # Even one row needs a whole block, and its copies.
 
 
@@ -76,7 +77,33 @@ class Ensemble(Stored):
         total = np.empty(len(columns[0]))
         self.inputs.fill(self._predictor.sum_of_trees, columns, total[:, None], "Predicting")
         total += self.intercept
-        return total if margin else _INVERSE_LINKS[self.link](total)
+        return total if margin else self.response(total)
+
+    def response(self, margin: np.ndarray) -> np.ndarray:
+        """The prediction for a margin."""
+        return _INVERSE_LINKS[self.link](margin)
+
+    def walk(self, X: Any) -> np.ndarray:
+        """The margins of a few rows, without laying the trees out for many."""
+        from residlens.trees.predict import Predictor
+
+        columns = self.inputs.match(X)
+        chunk = self.inputs.chunk(columns, 0, rows := len(columns[0]))[:, :rows]
+        return self.intercept + Predictor(self.nodes, scan=False).sum_of_trees(np.ascontiguousarray(chunk))[0]
+
+    def counted(self, X: Any) -> "Ensemble":
+        """The same trees, with the rows of ``X`` in place of the training weights behind ``shap`` and ``baseline``."""
+        from residlens.trees.predict import Predictor
+
+        columns, walker, visits = (
+            self.inputs.match(X),
+            Predictor(self.nodes, scan=False),
+            np.zeros(len(self.nodes.value)),
+        )
+        for start in range(0, len(columns[0]), _COUNTED_ROWS):
+            size = min(_COUNTED_ROWS, len(columns[0]) - start)
+            visits += walker.visits(self.inputs.chunk(columns, start, size), size)
+        return replace(self, nodes=self.nodes.covered(visits))
 
     def shap(self, X: Any, groups: Any = None) -> np.ndarray:
         """Exact path-dependent SHAP values, rows x columns, on the scale of the margin.

@@ -1,6 +1,6 @@
 """The nodes of an ensemble, and how a library's linked trees are put in this form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,6 +70,17 @@ class Nodes(Stored):
         right[order[:-1]] = order[1:]
         return right
 
+    def covered(self, visits: np.ndarray) -> "Nodes":
+        """The same trees, with shares that follow from how many rows end at each leaf."""
+        splits = np.flatnonzero(self.column >= 0)
+        # A subtree ends at the leaf that is reached by always turning right.
+        last = np.where(self.column >= 0, self.right, np.arange(len(self.column)))
+        while not np.array_equal(further := last[last], last):
+            last = further
+        upto = np.cumsum(visits)
+        cover = upto[last] - upto + visits
+        return replace(self, share=_shares(cover, splits + 1, self.right[splits]))
+
 
 def from_links(
     sizes: np.ndarray,
@@ -92,10 +103,7 @@ def from_links(
     first = np.repeat(roots, sizes)
     left, right = left + first, right + first
     order, parents = _preorder(roots, split, left, right)
-    share = np.ones(len(split))
-    both = cover[left[parents]].astype(float) + cover[right[parents]]
-    for child in (left[parents], right[parents]):
-        share[child] = np.divide(cover[child], both, out=np.full(len(both), 0.5), where=both > 0)
+    share = _shares(cover, left[parents], right[parents])
     subset, subsets = _subsets(right_codes or {}, len(split))
     return Nodes(
         column=np.where(split, column, -1)[order],
@@ -106,6 +114,13 @@ def from_links(
         value=np.where(split, 0, value)[order],
         share=share[order],
     )
+
+
+def _shares(cover: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    share, both = np.ones(len(cover)), cover[left].astype(float) + cover[right]
+    for child in (left, right):
+        share[child] = np.divide(cover[child], both, out=np.full(len(both), 0.5), where=both > 0)
+    return share
 
 
 def _preorder(

@@ -34,7 +34,7 @@ class TreeInputs(Stored):
     def match(self, X: Any) -> Matched:
         """``X`` as columns x rows. Plain numbers are not copied."""
         if isinstance(X, pd.DataFrame):
-            return [self._numbers(place, column) for place, column in enumerate(self._select(X))]
+            return [self._numbers(place, column) for place, column in enumerate(self.select(X))]
         array = _as_array(X)
         self._check_count(array.shape[1])
         if self.levels and not self.arrays_hold_codes:
@@ -50,20 +50,21 @@ class TreeInputs(Stored):
                 "Give the same columns, in the same order."
             )
 
-    def _select(self, table: pd.DataFrame) -> list[pd.Series]:
+    def select(self, table: pd.DataFrame) -> list[pd.Series]:
+        """The model's columns, in its order."""
         columns = [column for _, column in table.items()]
         if self.names is None:
             self._check_count(len(columns))
             return columns
         given = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in table.columns]
-        counts = Counter(given)
-        if absent := [name for name in self.names if not counts[name]]:
-            hint = nearest(absent[0], set(given) - set(self.names))
+        counts, names = Counter(given), as_given(self.names, given)
+        if absent := [name for name in names if not counts[name]]:
+            hint = nearest(absent[0], set(given) - set(names))
             raise ResidlensError(f"The model needs {listing(absent)}, but X has only {listing(given)}.{hint}")
-        if repeated := [name for name in self.names if counts[name] > 1]:
+        if repeated := [name for name in names if counts[name] > 1]:
             raise ResidlensError(f"X has more than one column named {listing(repeated)}. Keep one of each.")
         by_name = dict(zip(given, columns, strict=True))
-        return [by_name[name] for name in self.names]
+        return [by_name[name] for name in names]
 
     def _numbers(self, place: int, column: pd.Series) -> np.ndarray:
         if place not in self.levels:
@@ -87,14 +88,15 @@ class TreeInputs(Stored):
 
         def one_chunk(_: None, start: int) -> int:
             size = min(step, rows - start)
-            out[start : start + size] = work(self._chunk(columns, start, size))[:, :size].T
+            out[start : start + size] = work(self.chunk(columns, start, size))[:, :size].T
             return size
 
         with progress(label, rows) as advance:
             for size in LOCAL.map(one_chunk, None, range(0, rows, step), threads=rows > step):
                 advance(size)
 
-    def _chunk(self, columns: Matched, start: int, size: int) -> np.ndarray:
+    def chunk(self, columns: Matched, start: int, size: int) -> np.ndarray:
+        """``size`` rows from ``start``, as a kernel takes them."""
         chunk = np.empty((self.count, -(-size // BLOCK) * BLOCK))
         chunk[:, size:] = 0
         if isinstance(columns, np.ndarray):
@@ -106,6 +108,12 @@ class TreeInputs(Stored):
             with np.errstate(over="ignore"):
                 chunk[chunk.astype(np.float32) == np.float32(self.missing)] = np.nan
         return chunk
+
+
+def as_given(names: list[str], given: list[str]) -> list[str]:
+    """A model's ``names``, as a table spells them. LightGBM records 'air temp' as 'air_temp'."""
+    spelling = {name.replace(" ", "_"): name for name in given if name not in names} | {name: name for name in given}
+    return [spelling.get(name, name) for name in names]
 
 
 def level_text(label: Any) -> str:

@@ -30,7 +30,7 @@ def obstacle(model: Any) -> str | None:
         return f"it has {len(model.classes_)} classes, not two. Fit one model for each class."
     if getattr(model, "init", None) not in (None, "zero") and type(model.init).__name__ != "DummyRegressor":
         return "its trees correct another model, given as init=. Use residlens.explain."
-    if any(label is None for labels in _categories(model).values() for label in labels):
+    if any(label is None for labels in categories(model).values() for label in labels):
         return "it learnt None as a category, apart from missing values. Fit it with NaN for those cells."
     return None
 
@@ -38,7 +38,7 @@ def obstacle(model: Any) -> str | None:
 def convert(model: Any) -> Ensemble:
     if hasattr(model, "_predictors"):
         return _histogram_boosting(model)
-    inputs = TreeInputs(model.n_features_in_, _names(model))
+    inputs = TreeInputs(model.n_features_in_, names(model))
     if hasattr(model, "init_"):
         start = model._raw_predict_init(np.zeros((1, inputs.count), np.float32)).item()
         return Ensemble(_nodes(model.estimators_[:, 0], model.learning_rate), inputs, start, _link(model))
@@ -46,7 +46,15 @@ def convert(model: Any) -> Ensemble:
     return Ensemble(_nodes(members, 1 / len(members)), inputs)
 
 
-def _names(model: Any) -> list[str] | None:
+def own_predict(model: Any, rows: Any) -> np.ndarray:
+    """For two classes, the probability of the second."""
+    if known := names(model):
+        rows = pd.DataFrame(rows).set_axis(known, axis=1)
+    return model.predict_proba(rows)[:, 1] if len(getattr(model, "classes_", ())) == 2 else model.predict(rows)
+
+
+def names(model: Any) -> list[str] | None:
+    """The training columns."""
     return [str(name) for name in model.feature_names_in_] if hasattr(model, "feature_names_in_") else None
 
 
@@ -80,7 +88,7 @@ def _histogram_boosting(model: Any) -> Ensemble:
     nodes = np.concatenate([tree.nodes for tree in trees])
     levels = {
         column: [level_text(label) for label in pd.Index(labels[pd.notna(labels)])]
-        for column, labels in _categories(model).items()
+        for column, labels in categories(model).items()
     }
     original = np.array([*levels, *(column for column in range(model.n_features_in_) if column not in levels)])
     column = original[nodes["feature_idx"]]
@@ -90,22 +98,25 @@ def _histogram_boosting(model: Any) -> Ensemble:
         words = trees[tree_of[node]].raw_left_cat_bitsets[nodes["bitset_idx"][node]]
         codes = np.arange(len(levels[column[node]]))
         right_codes[int(node)] = codes[(words[codes // 32] >> codes % 32) & 1 == 0]
+    # No number is at or below a threshold of NaN. Such a split is turned round, so that they all go left.
+    turned = np.isnan(nodes["num_threshold"]) & (nodes["is_categorical"] == 0)
     linked = from_links(
         sizes,
-        left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
-        right=nodes["right"],
+        left=np.where(nodes["is_leaf"], -1, np.where(turned, nodes["right"], nodes["left"]).astype(np.int64)),
+        right=np.where(turned, nodes["left"], nodes["right"]),
         cover=nodes["count"],
         column=column,
-        threshold=nodes["num_threshold"],
-        missing_left=nodes["missing_go_to_left"],
+        threshold=np.where(turned, np.inf, nodes["num_threshold"]),
+        missing_left=nodes["missing_go_to_left"] != turned,
         value=nodes["value"],
         right_codes=right_codes,
     )
-    inputs = TreeInputs(model.n_features_in_, _names(model), levels, arrays_hold_codes=not levels)
+    inputs = TreeInputs(model.n_features_in_, names(model), levels, arrays_hold_codes=not levels)
     return Ensemble(linked, inputs, model._baseline_prediction.item(), _link(model))
 
 
-def _categories(model: Any) -> dict[int, np.ndarray]:
+def categories(model: Any) -> dict[int, np.ndarray]:
+    """The labels of each categorical column, as the model holds them."""
     if getattr(model, "is_categorical_", None) is None:
         return {}
     known = model._preprocessor.named_transformers_["encoder"].categories_

@@ -16,22 +16,43 @@ CLASSES = {"xgboost": ("Booster", "XGBModel", "XGBClassifier", "XGBRanker")}
 _LINKS = {
     **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"), "identity"),
     **dict.fromkeys(("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror", "binary:logitraw"), "identity"),
-    **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map"), "identity"),
+    **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map", "reg:squaredlog1perror"), "identity"),
     **dict.fromkeys(("reg:logistic", "binary:logistic"), "logit"),
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), "log"),
 }
 
 
+def names(model: Any) -> list[str] | None:
+    """The training columns."""
+    return _booster(model).feature_names if _is_fitted(model) else None
+
+
+def own_predict(model: Any, rows: Any) -> np.ndarray:
+    """For rows whose columns are in the order of training. For two classes, the probability of the second."""
+    if not hasattr(model, "get_booster"):
+        from xgboost import DMatrix
+
+        return model.predict(DMatrix(rows, enable_categorical=True), validate_features=False)
+    if len(getattr(model, "classes_", ())) in (1, 2):
+        return model.predict_proba(rows, validate_features=False)[:, 1]
+    return model.predict(rows, validate_features=False)
+
+
 def obstacle(model: Any) -> str | None:
     """Why the model cannot be converted, if it cannot."""
-    try:
-        booster = _booster(model)
-        fitted = booster.num_features() > 0
-    except ValueError:  # Both NotFittedError and XGBoostError.
-        fitted = False
-    if not fitted:
+    if not _is_fitted(model):
         return "it is not fitted. Fit it first."
-    learner = json.loads(booster.save_config())["learner"]
+    booster = _booster(model)
+    config = json.loads(booster.save_config())
+    if reason := obstacle_in(config["learner"]):
+        return reason
+    if "c" in (booster.feature_types or ()) and config["version"] < [3, 4] and _garbles_labels(booster):
+        return "XGBoost before 3.4 garbles category labels that are not ASCII. Upgrade it, or rename them, and refit."
+    return None
+
+
+def obstacle_in(learner: dict[str, Any]) -> str | None:
+    """The same, from the ``learner`` of a model's configuration or of its JSON form."""
     shape, objective = learner["learner_model_param"], learner["objective"]["name"]
     if learner["gradient_booster"]["name"] == "gblinear":
         return "its booster is linear, and has no trees. Use residlens.explain."
@@ -39,15 +60,11 @@ def obstacle(model: Any) -> str | None:
         return "it has several outputs or classes. Fit one model for each."
     if objective not in _LINKS:
         return f"its objective {objective!r} has no link that residlens knows. Use residlens.explain."
-    if _garbles_labels(booster):
-        return "XGBoost before 3.4 garbles category labels that are not ASCII. Upgrade it, or rename them, and refit."
     return None
 
 
 def _garbles_labels(booster: Any) -> bool:
     """Those versions count a label's characters as its bytes, so the labels are cut in the wrong places."""
-    if "c" not in (booster.feature_types or ()) or json.loads(booster.save_config())["version"] >= [3, 4]:
-        return False
     columns = _labels(_forest(json.loads(booster.save_raw("json"))["learner"]))
     return any(byte % 256 > 127 for labels in columns if "offsets" in labels for byte in labels["values"])
 
@@ -55,14 +72,18 @@ def _garbles_labels(booster: Any) -> bool:
 def convert(model: Any) -> Ensemble:
     """The trees that the model's own ``predict`` uses."""
     booster = _booster(model)
+    # After early stopping, the scikit-learn wrappers predict with the best round, and a Booster with every round.
     learner = json.loads(booster.save_raw("json"))["learner"]
+    return from_learner(learner, stop_early=model is not booster, missing=getattr(model, "missing", None))
+
+
+def from_learner(learner: dict[str, Any], *, stop_early: bool, missing: float | None = None) -> Ensemble:
+    """The ensemble of the ``learner`` in a model's JSON form, which Python and R write alike."""
     forest = _forest(learner)
     trees = forest["trees"]
-    # After early stopping, the scikit-learn wrappers predict with the best round, and a Booster with every round.
-    if model is not booster and (best := booster.attr("best_iteration")) is not None:
+    if stop_early and (best := learner["attributes"].get("best_iteration")) is not None:
         trees = trees[: forest["iteration_indptr"][: int(best) + 2][-1]]
     dart_weights = learner["gradient_booster"].get("weight_drop") or forest.get("weight_drop") or [1] * len(trees)
-    missing = getattr(model, "missing", None)
     inputs = TreeInputs(
         count=int(learner["learner_model_param"]["num_feature"]),
         names=learner.get("feature_names") or None,
@@ -76,6 +97,13 @@ def convert(model: Any) -> Ensemble:
 
 def _booster(model: Any) -> Any:
     return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def _is_fitted(model: Any) -> bool:
+    try:
+        return _booster(model).num_features() > 0
+    except ValueError:  # Both NotFittedError and XGBoostError.
+        return False
 
 
 def _forest(learner: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import residlens as rl
-from residlens.r.models import GbmModel, ModelInR
+from residlens.r.models import ModelInR, TreesFromR
 
 pytestmark = pytest.mark.r
 
@@ -61,7 +61,7 @@ def shuffled(table):
 def test_gbm_matches_r_with_gaps_factors_and_shuffled_columns(r, trained, code):
     model, rows = trained(code), shuffled(r("gappy"))
     expected = r("suppressMessages(predict(fit, gappy, type = 'response'))")
-    assert isinstance(model, GbmModel)
+    assert isinstance(model, TreesFromR)
     assert_allclose(model.predict(rows), expected, rtol=0, atol=1e-9)
     assert_allclose(model.predict(rows.iloc[[7]]), expected[[7]], rtol=0, atol=1e-9)
 
@@ -94,7 +94,7 @@ def test_fewer_trees_can_be_asked_for(r, trained):
 )
 def test_caret_matches_r_on_our_kernels(r, trained, code, rows):
     model, table = trained(code), shuffled(r(rows))
-    assert isinstance(model, GbmModel)
+    assert isinstance(model, TreesFromR)
     assert_allclose(model.predict(table), r(f"predict(fit, {rows})"), rtol=0, atol=1e-9)
     explained = rl.explain(model, table[:5])
     assert set(explained.contributions) == set(model.variables)

@@ -73,6 +73,13 @@ def test_histogram_boosting_splits_in_float64(numbers):
     assert_same(model, np.concatenate([splits, np.nextafter(splits, 9), np.nextafter(splits, -9)])[:, None])
 
 
+def test_histogram_boosting_with_infinities_and_gaps(numbers):
+    X, y = numbers
+    X[y > 3, 0], X[y < 1, 0], X[::3, 0], X[y > 2.5, 1], X[y <= 2.5, 1] = np.inf, -np.inf, np.nan, np.nan, np.inf
+    X[:, 3] = np.where(y > 2, np.inf, -np.inf)
+    assert_same(sk.HistGradientBoostingRegressor(max_iter=10, min_samples_leaf=3).fit(X, y), X)
+
+
 def test_categories_agree_with_histogram_boosting(mixed):
     table, y = mixed
     model = sk.HistGradientBoostingRegressor(max_iter=10, min_samples_leaf=3).fit(table, y)

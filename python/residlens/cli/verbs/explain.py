@@ -11,7 +11,10 @@ from residlens.cli.outputs import check_folder, write_folder
 
 
 def command(
-    model: Annotated[Path, Argument(help="An XGBoost .json or .ubj, a gbm or caret .rds, or a model that we saved.")],
+    model: Annotated[
+        Path,
+        Argument(help="XGBoost's .json or .ubj, LightGBM's .txt, CatBoost's .cbm, R's .rds, or a model that we saved."),
+    ],
     files: Files,
     output: options.Folder = options.DEFAULT_FOLDER,
     seed: options.Seed = 0,
