@@ -70,7 +70,7 @@ TREES = {
     ),
 }
 WRAPPED = {
-    "caret, rf": "caret::train(y ~ ., both, method = 'rf', trControl = once, tuneGrid = data.frame(mtry = 2), ntree = 5)",
+    "caret, rf": "caret::train(y ~ ., both, method = 'rf', trControl = once, ntree = 5)",
     "caret, ranger": "caret::train(whole, y, 'ranger', trControl = once, num.trees = 5, preProcess = 'scale')",
     "caret, recipe": "caret::train(steps, both, 'ranger', trControl = once, num.trees = 5)",
     "parsnip": "parsnip::fit(tidy_forest('ranger'), y ~ ., both)",
