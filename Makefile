@@ -25,11 +25,13 @@ endif
 test-python: .conda/.installed
 	$(IN_CONDA) RESIDLENS_THREADS=2 python -m pytest -q -n 2 --dist loadfile
 
-# Every verb, from the wheel, on the oldest Python and libraries that pyproject.toml allows. openpyxl writes an input.
+# Every verb, from the wheel, on the oldest Python and libraries that pyproject.toml allows.
+# openpyxl and xarray write its inputs.
 test-lowest: .conda/.created
 	.conda/bin/uv venv -q --clear --python 3.11 .lowest
 	.lowest/bin/python .ci/requirements.py cluster netcdf > .lowest/requirements.txt
-	.conda/bin/uv pip install -q --python .lowest --resolution lowest-direct -r .lowest/requirements.txt 'openpyxl>=3.1'
+	.conda/bin/uv pip install -q --python .lowest --resolution lowest-direct -r .lowest/requirements.txt \
+		'openpyxl>=3.1' 'xarray>=2024.7'
 	.conda/bin/uv pip install -q --python .lowest --no-deps --reinstall .
 	MPLBACKEND=agg .lowest/bin/python -I .ci/every_verb.py
 

@@ -61,7 +61,7 @@ def assemble(
         settings=_settings(gauges, trained, options),
         set_aside=columns.set_aside,
         left_out=gauges.left_out,
-        notes=gauges.reaches.notes,
+        notes=[*gauges.reaches.notes, *explained.notes],
         transfer=transfer,
     )
 

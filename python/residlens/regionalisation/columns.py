@@ -44,7 +44,7 @@ def choose_columns(reaches: Reaches, target: str | None, predictors: Any, option
     target = find_column(table, str(target), "target") if gauged else str(target or "predicted")
     observed = measurements(table[target], target, []) if gauged else np.full(len(table), np.nan)
     if options.model is not None:
-        names = _of_model(options.model, predictors)
+        names = _of_model(options.model, predictors, table.columns)
     elif predictors is None:
         set_aside = {name: why for name in table if name != target and (why := _unfit(reaches, name, observed))}
         names = [name for name in table if name not in (target, *set_aside)]
@@ -65,12 +65,13 @@ def choose_columns(reaches: Reaches, target: str | None, predictors: Any, option
     return Columns(first, others, gauged, set_aside)
 
 
-def _of_model(model: Any, predictors: Any) -> list[str]:
+def _of_model(model: Any, predictors: Any, columns: pd.Index) -> list[str]:
     if not hasattr(model, "predict"):
         raise ResidlensError(
             f"model must be a trained model or the path of an .rds file, not a {type(model).__name__}."
         )
-    own, given = variables(model), None if predictors is None else [str(name) for name in np.ravel(predictors)]
+    own = variables(model, columns)
+    given = None if predictors is None else [str(name) for name in np.ravel(predictors)]
     if own is None and given is None:
         raise ResidlensError("The model does not know its columns' names. Give predictors=, in the order of training.")
     if own and given and {*map(plain_name, own)} != {*map(plain_name, given)}:

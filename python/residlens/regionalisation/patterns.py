@@ -83,11 +83,12 @@ def error_patterns(gauges: Gauges, trained: Trained, options: Options, workers: 
 
 
 def _patterns(gauges: Gauges, trained: Trained, rows: np.ndarray, residual: np.ndarray, seed: int) -> Patterns:
-    contributions, baseline = trained.surface.contributions(gauges.X.iloc[rows], seed)
+    contributions, baseline, exact, notes = trained.surface.contributions(gauges.X.iloc[rows], seed)
     contributions, values = (table.set_axis(gauges.index[rows]) for table in (contributions, gauges.values.iloc[rows]))
     predicted = (baseline + contributions.sum(axis=1)).rename("predicted")
     link = "log" if gauges.columns.target.log else getattr(trained.surface.form, "link", "identity")
-    explanation = Explanation(contributions, baseline, predicted, importance_of(contributions), values, link)
+    importance = importance_of(contributions)
+    explanation = Explanation(contributions, baseline, predicted, importance, values, link, exact, notes)
     if len(rows) < FEWEST_TO_DIVIDE or not np.ptp(contributions.to_numpy(), axis=0).any():
         return Patterns(explanation, None, pd.DataFrame())
     found = cluster(contributions, sample=_CLUSTERED_ROWS, seed=seed)

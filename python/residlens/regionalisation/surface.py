@@ -1,7 +1,7 @@
 """A fitted function from attributes to the target, both on the model's scale."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -78,6 +78,15 @@ class Trend(Stored):
         return columns.clip(self.low, self.high) * self.line.weights
 
 
+class Contributions(NamedTuple):
+    """As in an ``Explanation``. Only a given model's say how they were found."""
+
+    values: pd.DataFrame
+    baseline: float
+    exact: bool | None
+    notes: list[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Surface(Stored):
     """A learner that was fitted here, on top of a trend if there is one."""
@@ -90,15 +99,15 @@ class Surface(Stored):
         columns = self.matrix.columns(X)
         return self.form.predict(self.matrix.features(columns)) + (self.trend.predict(columns) if self.trend else 0)
 
-    def contributions(self, X: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, float]:
-        """SHAP values by attribute, and their baseline."""
+    def contributions(self, X: pd.DataFrame, seed: int) -> Contributions:
+        """SHAP values by attribute."""
         columns = self.matrix.columns(X)
         shares = attribute(self.form, columns, self.matrix.owners, rotation=self.matrix.rotation, seed=seed)
         values, baseline = shares.values(columns), shares.baseline
         if self.trend is not None:
             values = values + self.trend.terms(columns) @ np.eye(len(shares.names))[shares.owner]
             baseline += self.trend.line.intercept
-        return pd.DataFrame(values, columns=shares.names), baseline
+        return Contributions(pd.DataFrame(values, columns=shares.names), baseline, None, [])
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +124,7 @@ class Adopted(Stored):
         """Missing where the model gives no value."""
         return np.asarray(self.form.predict(self.rows(X)), dtype=float).ravel()
 
-    def contributions(self, X: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, float]:
-        """SHAP values by attribute, and their baseline. A model with a link gives them on the link's scale."""
+    def contributions(self, X: pd.DataFrame, seed: int) -> Contributions:
+        """SHAP values by attribute. A model with a link gives them on the link's scale."""
         found = explain(self.form, X, seed=seed)
-        return found.contributions.reset_index(drop=True), found.baseline
+        return Contributions(found.contributions.reset_index(drop=True), found.baseline, found.exact, found.notes)

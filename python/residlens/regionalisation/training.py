@@ -93,7 +93,7 @@ def adopt(gauges: Gauges, options: Options) -> Trained:
     """Take a trained model as it is. Nothing says whether it has seen these gauges."""
     model = options.model
     _check_logs(getattr(model, "transformed", {}), gauges.columns)
-    form = trees.from_model(model) if trees.supports(model) and not hasattr(model, "stages") else model
+    form = trees.from_model(model, gauges.X) if trees.supports(model) and not hasattr(model, "stages") else model
     surface = Adopted(form, variables(model) is not None or hasattr(form, "inputs"))
     fitted = predictions(form, surface.rows(gauges.X))
     if gauges.columns.target.log and fitted.max() > np.log(np.finfo(float).max):

@@ -156,3 +156,15 @@ def test_the_command_line_predicts_from_predictors_that_lie_in_both_files(reache
     assert cli("regionalise", tmp_path / "network", *given, "-o", tmp_path / "out")[0] == 0
     expected = quickly(network.assign(arbolatesu=reaches["arbolatesu"]), learner="ridge").predict(reaches)
     assert np.allclose(pd.read_csv(tmp_path / "out/predictions.csv")["n"], expected)
+
+
+def test_a_lightgbm_model_finds_a_column_whose_name_has_a_space(reaches, quickly):
+    from lightgbm import LGBMRegressor
+
+    table = reaches.rename(columns={"areasqkm": "drainage area"})
+    X = table[["drainage area", "slope"]]
+    model = LGBMRegressor(n_estimators=10, n_jobs=1, verbose=-1).fit(X, table["n"])
+    result = quickly(table, model=model, log=False)
+    assert result.predictors == list(X)
+    assert "SHAP values are exact" in result.notes[0]
+    assert np.allclose(result.predict(table), model.predict(X))
