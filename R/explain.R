@@ -1,16 +1,18 @@
 #' Share a model's predictions among its variables
 #'
-#' gbm's trees get exact SHAP values. Any other model is explained through its own `predict`. A model that was trained
-#' on principal components is mapped back to its variables. For GLUE runs or an ensemble, the likelihood is shared among
-#' the parameters.
+#' The trees of gbm, ranger, randomForest, xgboost and lightgbm get exact SHAP values, also inside caret and tidymodels,
+#' once they are seen to give the model's own predictions. Any other model is explained through its own `predict`. A
+#' model that was trained on principal components is mapped back to its variables. For GLUE runs or an ensemble, the
+#' likelihood is shared among the parameters.
 #'
-#' A caret model of two classes is explained for its first level: in log odds for gbm, and otherwise as a probability.
-#' dplyr has an `explain()` too; if it is attached later, write `residlens::explain()`.
+#' A forest, or a caret or tidymodels model, of two classes is explained for its first level, and an xgboost model for
+#' its second: in log odds for boosting, and otherwise as a probability.
 #'
-#' @param model A gbm, caret or formula model, a function of a data frame, or GLUE runs.
+#' @param model A fitted model, a function of a data frame, or GLUE runs.
 #' @param rows A data frame of the rows to explain. For GLUE runs, the likelihood.
 #' @param ... `background`, the rows that stand for typical values; and `seed`.
-#' @return A [result][results] with `contributions`, `baseline`, `predicted` and `importance`.
+#' @return A [result][results] with `contributions`, `baseline`, `predicted` and `importance`. `exact` says whether
+#'   the values are exact or sampled, and `notes` say how they were found.
 #' @examplesIf requireNamespace("gbm", quietly = TRUE)
 #' fit <- gbm::gbm(Ozone ~ Wind + Temp, "gaussian", na.omit(airquality), n.trees = 30)
 #' explain(fit, airquality)$importance

@@ -1,8 +1,10 @@
-#' Use a gbm or caret model
+#' Use a fitted model
 #'
 #' [diagnose()], [explain()] and [regionalise()] take a fitted model as it is. `read_model()` converts one once, for
-#' fast prediction or for [save_result()]. gbm's trees, with caret's formula coding and `preProcess`, then run on the
-#' engine's kernels and need no R. Any other model answers through its own `predict`.
+#' fast prediction or for [save_result()]. The trees of gbm, ranger, randomForest, xgboost and lightgbm, with caret's
+#' formula coding and `preProcess`, then run on the engine's kernels and need no R. Each call checks them against the
+#' model's own `predict` on a sample of the rows, and uses that, with a warning, if they differ. Any other model answers
+#' through its own `predict`.
 #'
 #' @param model A fitted model, or its `.rds` file.
 #' @param trees How many of a gbm's trees to use. By default, as many as `predict.gbm` would.

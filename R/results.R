@@ -1,4 +1,4 @@
-#' Print, summarise and predict
+#' Print, summarise, predict and tabulate
 #'
 #' A result is a list of data frames, vectors and numbers, with the same fields as in Python: `names(x)` lists them. It
 #' survives [saveRDS()]. The methods use the result as it was made, so editing a field changes no prediction or plot.
@@ -10,14 +10,30 @@
 #' @return `summary()` gives a list of the findings and the headline numbers. `predict()` gives one row or value for
 #'   each row of `newdata`, in order: `predicted` and `regime` for a diagnosis; a vector for a regionalisation, a
 #'   clustering or a model; and for a correction `corrected`, `lower`, `upper` and the flags `out_of_range`, `new_site`,
-#'   `missing_input` and `short_history`. `as.data.frame()` gives each row that was explained, with its
-#'   contributions.
+#'   `missing_input` and `short_history`.
+#'
+#'   `as.data.frame()` gives a result's main table: each row that was explained, with its contributions; the rows that
+#'   were compared or held out; the gauges; each run's parameters and scores; or an ensemble's bounds. `fitted()` and
+#'   `residuals()` give a value for each of those rows. **A residual is the model less the observation.**
+#'
+#'   | Result | `fitted()` | `residuals()` |
+#'   |---|---|---|
+#'   | [diagnose()] | `predicted`, the residual as predicted out of fold | simulated - observed |
+#'   | [compare()] | A column for each simulation | Each of those - observed |
+#'   | [correct()] | `corrected`, in the held-out period | corrected - observed |
+#'   | [regionalise()] | `predicted`, at the gauges | predicted - observed |
+#'   | [behavioural()] | The weighted median | median - observed |
+#'   | [explain()] | `predicted` | |
+#'
+#'   Out of fold means by a model that was trained on other periods than the row's own. So a diagnosis's `predicted`
+#'   differs from `predict()` on the same table, which uses models that have seen those rows.
 #' @examples
 #' table <- demo_case_study()[1:500, ]
 #' d <- diagnose(table, lags = 0, trials = 1)
 #' summary(d)$importance
 #' head(predict(d, table))
 #' head(as.data.frame(d))
+#' cor(fitted(d), residuals(d))
 #' @name results
 NULL
 
@@ -62,10 +78,43 @@ print_part <- function(part) {
 #' @param row.names,optional Not used.
 #' @export
 as.data.frame.residlens_result <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint: object_name_linter.
-  if (is.null(x[["contributions"]])) {
-    fail("This result has no one table. Take one of its fields: ", toString(names(Filter(is.data.frame, x))), ".")
+  if (inherits(x, "residlens_runs")) {
+    return(cbind(x$parameters, x$scores))
   }
-  engine(".table", list(x))
+  if (!is.null(x[["contributions"]]) && is.null(x[["gauges"]])) {
+    return(engine(".table", list(x)))
+  }
+  own <- c("gauges", "held_out", "rows", "bounds", "table", "ways", "reaches", "parameters", "labels", "values")
+  found <- Find(length, unclass(x)[intersect(own, names(x))])
+  if (is.null(found)) fail("This result has no one table. Take one of its fields: ", toString(names(x)), ".")
+  if (is.data.frame(found)) found else data.frame(value = found)
+}
+
+#' @rdname results
+#' @importFrom stats fitted
+#' @export
+fitted.residlens_result <- function(object, ...) {
+  rows <- as.data.frame(object)
+  columns <- if (inherits(object, "residlens_comparison")) {
+    intersect(c("before", "after"), names(rows))
+  } else {
+    utils::head(intersect(c("corrected", "predicted", "median", "current"), names(rows)), 1)
+  }
+  if (!length(columns) && is.data.frame(object[["ranking"]])) columns <- intersect(names(rows), rownames(object$ranking))
+  if (!length(columns)) fail("This result has no fitted values. See as.data.frame() of it.")
+  rows[, columns]
+}
+
+#' @rdname results
+#' @importFrom stats residuals
+#' @export
+residuals.residlens_result <- function(object, ...) {
+  if (inherits(object, "residlens_diagnosis")) {
+    return(object$rows$residual)
+  }
+  observed <- as.data.frame(object)[["observed"]]
+  if (is.null(observed)) fail("This result has no observations, and so no residuals.")
+  fitted(object) - observed
 }
 
 #' @rdname results
@@ -90,7 +139,7 @@ report <- function(x, path) invisible(engine(".report", list(x, as_path(path))))
 #'
 #' The file is the one that Python's `.save` writes and `residlens.load` opens. It holds no code.
 #'
-#' @param x A result, or a gbm model from [read_model()].
+#' @param x A result, or a tree model from [read_model()].
 #' @param path The file, by custom ending in `.rlens`.
 #' @return `save_result()` gives the path, invisibly. `load_result()` gives the result.
 #' @examples

@@ -25,8 +25,8 @@ Call \code{ggplot2::autoplot(result, kind)}. The first kind of each result is it
    Result \tab Kinds \cr
    \code{\link[=diagnose]{diagnose()}} \tab \code{"series"}, \code{"importance"}, \code{"effects"} \cr
    \code{\link[=explain]{explain()}} \tab \code{"importance"} \cr
-   \code{\link[caret:cluster]{cluster()}} \tab \code{"plane"} \cr
-   \code{\link[testthat:compare]{compare()}} \tab \code{"change"} \cr
+   \code{\link[=cluster]{cluster()}} \tab \code{"plane"} \cr
+   \code{\link[=compare]{compare()}} \tab \code{"change"} \cr
    \code{\link[=correct]{correct()}} \tab \code{"series"} \cr
    \code{\link[=glue_run]{glue_run()}} \tab \code{"dotty"} \cr
    \code{\link[=behavioural]{behavioural()}} \tab \code{"hydrograph"}, \code{"dotty"} \cr

@@ -7,23 +7,25 @@
 explain(model, rows = NULL, ...)
 }
 \arguments{
-\item{model}{A gbm, caret or formula model, a function of a data frame, or GLUE runs.}
+\item{model}{A fitted model, a function of a data frame, or GLUE runs.}
 
 \item{rows}{A data frame of the rows to explain. For GLUE runs, the likelihood.}
 
 \item{...}{\code{background}, the rows that stand for typical values; and \code{seed}.}
 }
 \value{
-A \link[=results]{result} with \code{contributions}, \code{baseline}, \code{predicted} and \code{importance}.
+A \link[=results]{result} with \code{contributions}, \code{baseline}, \code{predicted} and \code{importance}. \code{exact} says whether
+the values are exact or sampled, and \code{notes} say how they were found.
 }
 \description{
-gbm's trees get exact SHAP values. Any other model is explained through its own \code{predict}. A model that was trained
-on principal components is mapped back to its variables. For GLUE runs or an ensemble, the likelihood is shared among
-the parameters.
+The trees of gbm, ranger, randomForest, xgboost and lightgbm get exact SHAP values, also inside caret and tidymodels,
+once they are seen to give the model's own predictions. Any other model is explained through its own \code{predict}. A
+model that was trained on principal components is mapped back to its variables. For GLUE runs or an ensemble, the
+likelihood is shared among the parameters.
 }
 \details{
-A caret model of two classes is explained for its first level: in log odds for gbm, and otherwise as a probability.
-dplyr has an \code{explain()} too; if it is attached later, write \code{residlens::explain()}.
+A forest, or a caret or tidymodels model, of two classes is explained for its first level, and an xgboost model for
+its second: in log odds for boosting, and otherwise as a probability.
 }
 \examples{
 \dontshow{if (requireNamespace("gbm", quietly = TRUE)) withAutoprint(\{ # examplesIf}

@@ -2,7 +2,7 @@
 % Please edit documentation in R/r-models.R
 \name{read_model}
 \alias{read_model}
-\title{Use a gbm or caret model}
+\title{Use a fitted model}
 \usage{
 read_model(model, trees = NULL)
 }
@@ -17,8 +17,10 @@ factor levels by label, and each row gets a value or \code{NA}.
 }
 \description{
 \code{\link[=diagnose]{diagnose()}}, \code{\link[=explain]{explain()}} and \code{\link[=regionalise]{regionalise()}} take a fitted model as it is. \code{read_model()} converts one once, for
-fast prediction or for \code{\link[=save_result]{save_result()}}. gbm's trees, with caret's formula coding and \code{preProcess}, then run on the
-engine's kernels and need no R. Any other model answers through its own \code{predict}.
+fast prediction or for \code{\link[=save_result]{save_result()}}. The trees of gbm, ranger, randomForest, xgboost and lightgbm, with caret's
+formula coding and \code{preProcess}, then run on the engine's kernels and need no R. Each call checks them against the
+model's own \code{predict} on a sample of the rows, and uses that, with a warning, if they differ. Any other model answers
+through its own \code{predict}.
 }
 \examples{
 \dontshow{if (requireNamespace("gbm", quietly = TRUE)) withAutoprint(\{ # examplesIf}

@@ -6,15 +6,15 @@
 \alias{residlens-package}
 \title{residlens: diagnose and correct the errors of process-based water models}
 \description{
-Start with \code{\link[=diagnose]{diagnose()}}, or with \code{vignette("residlens")}. Then \code{\link[testthat:compare]{compare()}} tests a change to the model, \code{\link[=correct]{correct()}}
+Start with \code{\link[=diagnose]{diagnose()}}, or with \code{vignette("residlens")}. Then \code{\link[=compare]{compare()}} tests a change to the model, \code{\link[=correct]{correct()}}
 takes the error off, \code{\link[=glue_run]{glue_run()}} weighs parameter sets, and \code{\link[=regionalise]{regionalise()}} predicts a parameter at ungauged places.
 }
 \section{The table}{
 
-A data frame, tibble, or zoo or xts series, with one row for each time and site. The columns \code{time}, \code{observed},
-\code{simulated} and, if there is one, \code{site} are found by name in any letter case; options of the same names choose
-others. Every other usable column is a driver. \strong{Residual = simulated - observed.} Hours and seasons follow the
-times' own zone. Results keep the table's row names.
+A data frame, tibble, sf table, or zoo, xts or \code{ts} series, with one row for each time and site. The columns
+\code{time}, \code{observed}, \code{simulated} and, if there is one, \code{site} are found by name in any letter case; options of the
+same names choose others. Every other usable column is a driver. \strong{Residual = simulated - observed.} Hours and
+seasons follow the times' own zone. Columns of the units package keep their units. Results keep the row names.
 }
 
 \section{Python}{

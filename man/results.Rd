@@ -6,8 +6,10 @@
 \alias{summary.residlens_result}
 \alias{print.residlens_summary}
 \alias{as.data.frame.residlens_result}
+\alias{fitted.residlens_result}
+\alias{residuals.residlens_result}
 \alias{predict.residlens_object}
-\title{Print, summarise and predict}
+\title{Print, summarise, predict and tabulate}
 \usage{
 \method{print}{residlens_object}(x, ...)
 
@@ -16,6 +18,10 @@
 \method{print}{residlens_summary}(x, ...)
 
 \method{as.data.frame}{residlens_result}(x, row.names = NULL, optional = FALSE, ...)
+
+\method{fitted}{residlens_result}(object, ...)
+
+\method{residuals}{residlens_result}(object, ...)
 
 \method{predict}{residlens_object}(object, newdata, ...)
 }
@@ -33,8 +39,23 @@ before those of interest, so that the drivers have their history.}
 \code{summary()} gives a list of the findings and the headline numbers. \code{predict()} gives one row or value for
 each row of \code{newdata}, in order: \code{predicted} and \code{regime} for a diagnosis; a vector for a regionalisation, a
 clustering or a model; and for a correction \code{corrected}, \code{lower}, \code{upper} and the flags \code{out_of_range}, \code{new_site},
-\code{missing_input} and \code{short_history}. \code{as.data.frame()} gives each row that was explained, with its
-contributions.
+\code{missing_input} and \code{short_history}.
+
+\code{as.data.frame()} gives a result's main table: each row that was explained, with its contributions; the rows that
+were compared or held out; the gauges; each run's parameters and scores; or an ensemble's bounds. \code{fitted()} and
+\code{residuals()} give a value for each of those rows. \strong{A residual is the model less the observation.}\tabular{lll}{
+   Result \tab \code{fitted()} \tab \code{residuals()} \cr
+   \code{\link[=diagnose]{diagnose()}} \tab \code{predicted}, the residual as predicted out of fold \tab simulated - observed \cr
+   \code{\link[=compare]{compare()}} \tab A column for each simulation \tab Each of those - observed \cr
+   \code{\link[=correct]{correct()}} \tab \code{corrected}, in the held-out period \tab corrected - observed \cr
+   \code{\link[=regionalise]{regionalise()}} \tab \code{predicted}, at the gauges \tab predicted - observed \cr
+   \code{\link[=behavioural]{behavioural()}} \tab The weighted median \tab median - observed \cr
+   \code{\link[=explain]{explain()}} \tab \code{predicted} \tab  \cr
+}
+
+
+Out of fold means by a model that was trained on other periods than the row's own. So a diagnosis's \code{predicted}
+differs from \code{predict()} on the same table, which uses models that have seen those rows.
 }
 \description{
 A result is a list of data frames, vectors and numbers, with the same fields as in Python: \code{names(x)} lists them. It
@@ -46,4 +67,5 @@ d <- diagnose(table, lags = 0, trials = 1)
 summary(d)$importance
 head(predict(d, table))
 head(as.data.frame(d))
+cor(fitted(d), residuals(d))
 }

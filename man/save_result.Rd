@@ -10,7 +10,7 @@ save_result(x, path)
 load_result(path)
 }
 \arguments{
-\item{x}{A result, or a gbm model from \code{\link[=read_model]{read_model()}}.}
+\item{x}{A result, or a tree model from \code{\link[=read_model]{read_model()}}.}
 
 \item{path}{The file, by custom ending in \code{.rlens}.}
 }
