@@ -13,18 +13,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from residlens.dispatch import LOCAL
-from residlens.explain.attribution import sample_rows
-from residlens.features.bases import fit_basis
+from residlens.diagnosis.quick_trees import held_out_trees
 from residlens.features.calendar import harmonics
 from residlens.features.inputs import Inputs, past_terms
 from residlens.learners import boosting
 from residlens.stats import sign_flips
-from residlens.stats.folds import Fold, blocked_folds, clock
 from residlens.stats.whitening import Autoregression
 
 LEVEL = 0.05
-_MOST_ROWS, _STRETCH, _TREE_ROWS = 60_000, 2_000, 8_000
+_MOST_ROWS, _STRETCH = 60_000, 2_000
 _HISTORY = 48
 _MOST_PAIRED_DRIVERS = 12
 _CLEAR_SIGNAL = 0.5  # a share of the variance, on unseen periods
@@ -53,7 +50,7 @@ def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
     if len(memory.rows) < len(rows) / 2:  # Most sites were seen once, so there is no memory to filter.
         memory = Autoregression(np.zeros(len(rows), int), np.arange(len(rows), dtype=float))
     # A strong, smooth pattern would be taken for memory and filtered out with it, so it is set aside first.
-    learned = _held_out_trees(inputs, rows, residual, seed)
+    learned = held_out_trees(inputs, rows, residual, seed)
     left = pd.Series(residual - learned)
     clear = left.var() < 1 - _CLEAR_SIGNAL
     filter_ = memory.fit((left - left.groupby(memory.stretch).transform("mean")).to_numpy() if clear else residual)
@@ -76,22 +73,6 @@ def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
 def _learned_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """Periods that train each other's trees are not independent, which can double the score's variance."""
     return ndtr(-(signs @ scores) / np.sqrt(2 * scores @ scores + 1e-18))
-
-
-def _held_out_trees(inputs: Inputs, rows: np.ndarray, target: np.ndarray, seed: int) -> np.ndarray:
-    """Each period's residual as untuned trees predict it from the others. They find steps and joint effects."""
-
-    def predict(_: None, fold: Fold) -> np.ndarray:
-        train = sample_rows(fold.train, _TREE_ROWS, seed)
-        basis = fit_basis(inputs, rows[train], target[train], [], "grouped")
-        seen, unseen = (basis.features(basis.columns(inputs, rows[part])) for part in (train, fold.test))
-        booster = boosting.Split(seen, target[train], bins=256).boost(boosting.USUAL | {"max_depth": 2}, 50, seed)[0]
-        return booster.inplace_predict(unseen)
-
-    folds, learned = blocked_folds(clock(inputs.run.tick[rows], inputs.run.site[rows]), 5), np.zeros(len(rows))
-    for fold, predicted in zip(folds, LOCAL.map(predict, None, folds, threads=True), strict=True):
-        learned[fold.test] = predicted
-    return learned
 
 
 def _candidates(inputs: Inputs, rows: np.ndarray) -> Iterator[Candidates]:

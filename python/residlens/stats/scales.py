@@ -7,6 +7,7 @@ import pandas as pd
 
 _SKEWED = 1.0  # Flows and concentrations lie above this, and temperatures far below.
 _DIFFERENT_SIZES = 5.0  # A lake's surface is up to about three times as warm as its bed, in degrees Celsius.
+_FEWEST_ROWS = 30
 _TEMPERATURE = re.compile(r"(°|º|deg(rees?)?[ _]?)[CFK].*|celsius|kelvin|K", re.IGNORECASE)
 
 
@@ -32,7 +33,10 @@ def site_scales(observed: np.ndarray, site: np.ndarray, unit: str = "") -> np.nd
     groups = pd.Series(observed[known]).groupby(site[known])
     spread = groups.std(ddof=0).reindex(sites)
     size = np.hypot(groups.mean().reindex(sites), spread)
-    unequal = size.max() > _DIFFERENT_SIZES * size.min() and not _TEMPERATURE.fullmatch(unit)
+    sampled = size[
+        groups.size().reindex(sites) >= min(_FEWEST_ROWS, groups.size().max())
+    ]  # One winter visit tells no size.
+    unequal = sampled.max() > _DIFFERENT_SIZES * sampled.min() and not _TEMPERATURE.fullmatch(unit)
     if size.count() < 2 or not (unequal or is_amount(observed, site, unit)):
         return np.ones(len(sites))
     return spread.mask(spread <= 1e-9 * size, size).mask(size == 0, size.median() or 1.0).to_numpy()

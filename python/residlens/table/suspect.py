@@ -29,7 +29,7 @@ Stretch = tuple[str, np.ndarray]  # a kind, and positions
 
 def find_suspect(run: Run) -> tuple[pd.DataFrame, np.ndarray]:
     """A row for each suspect stretch, and whether each of the run's sorted rows is suspect."""
-    measured = np.flatnonzero(np.isfinite(run.observed))
+    measured = np.flatnonzero(np.isfinite(run.observed) & (run.censored == 0))
     suspect, found = np.zeros(len(run.order), bool), []
     for rows in np.split(measured, np.flatnonzero(np.diff(run.site[measured])) + 1):
         for kind, places in _stretches(run.observed[rows], run.tick[rows]) if len(rows) > 3 * _SHORTEST else ():
