@@ -12,8 +12,8 @@ import planted
 import residlens as rl
 from residlens.diagnosis.checks import supporting_checks
 from residlens.diagnosis.structure import look_for_pattern
-from residlens.diagnosis.uncertainty import mean_margins
 from residlens.features.inputs import Inputs, learn_coding
+from residlens.stats.margin import mean_margins
 from residlens.table.contract import prepare
 from timing import data_folder
 
@@ -60,7 +60,7 @@ def on_noise(table: pd.DataFrame) -> dict[str, bool]:
     return {
         "structured": look_for_pattern(inputs, 0).found,
         "F-test significant": supporting_checks(inputs, 0).f_p_value < 0.05,
-        "bias claimed": abs(run.residual.mean()) > mean_margins(inputs, run.residual[:, None])[0],
+        "bias claimed": abs(run.residual.mean()) > mean_margins(run.residual[:, None], run.tick, dated=True)[0],
     }
 
 

@@ -40,8 +40,12 @@ def damping(flow: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, flo
 
 
 def seasonal_timing(flow: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    size, slow = rng.choice([-30, -20, 20, 30]), _smooth(flow, 91)
-    return flow * delayed(slow, size) / slow, size
+    """The mean annual cycle of the logarithms is shifted; or the 91-day mean, which has no exact size."""
+    size, angle = rng.choice([-30, -20, 20, 30]), 2 * np.pi * np.arange(len(flow)) / 365.25
+    if rng.random() < 0.5:
+        return flow * delayed(_smooth(flow, 91), size) / _smooth(flow, 91), np.nan
+    waves = [np.exp(1j * np.outer(angle - 2 * np.pi * days / 365.25, [1, 2, 3])).view(float) for days in (0, size)]
+    return flow * np.exp((waves[1] - waves[0]) @ np.linalg.lstsq(waves[0], np.log(flow) - np.log(flow).mean())[0]), size
 
 
 def drift(flow: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:

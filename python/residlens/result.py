@@ -38,8 +38,8 @@ class Result(Stored):
         return {"findings": self.findings()}
 
     def plot_kinds(self) -> list[str]:
-        """The kinds that ``plot`` accepts."""
-        return list(self._view().PLOTS)
+        """The kinds of figure that suit this result."""
+        return [kind for kind, plot in self._view().PLOTS.items() if plot.suits is None or plot.suits(self)]
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw one of ``plot_kinds()``, on ``ax`` or a new figure. Save it with ``.figure.savefig(path)``."""

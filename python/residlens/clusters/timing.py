@@ -8,8 +8,10 @@ import pandas as pd
 
 from residlens.table.times import DAY, YEAR, ticks
 
-_MOST_OF_IT = 0.75
-_CONTRAST = 0.35  # A span is named only if it holds this much more of the cluster than of the other rows.
+REMAINDER = "the remainder"
+_MOST_OF_IT = 0.7
+_REMAINDER = 0.8  # of all rows
+_CONTRAST = 0.25  # A span is named only if it holds this much more of the cluster than of the other rows.
 
 
 def spans(times: pd.Index, cycle: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -26,11 +28,19 @@ def spans(times: pd.Index, cycle: str) -> Iterator[tuple[str, np.ndarray]]:
 
 def when(member: np.ndarray, times: pd.Index, cycles: list[str], sites: pd.Series | None) -> str:
     """The spans that hold most of a cluster and least of the rest, or 'at no special time'."""
+    if member.mean() > _REMAINDER:  # Whatever span it fills, it fills the others too.
+        return REMAINDER
     found = [_most_marked(member, spans(times, cycle)) for cycle in cycles]
     found.append(_most_marked(member, [_stretch(member, times)]))
     if sites is not None:
         found.append(_most_marked(member, _site_sets(member, sites)))
     return "mostly " + ", ".join(filter(None, found)) if any(found) else "at no special time"
+
+
+def are_places(labels: pd.Index) -> bool:
+    """Whether labels are depths or distances, whose ranges mean something, and not the numbers of gauges."""
+    numbers = pd.to_numeric(labels, errors="coerce")
+    return bool(len(labels) > 4 and numbers.notna().all() and not ((numbers % 1 == 0) & (numbers >= 1000)).all())
 
 
 def peak_hour(times: pd.DatetimeIndex) -> float:
@@ -78,7 +88,7 @@ def _site_sets(member: np.ndarray, sites: pd.Series) -> Iterator[tuple[str, np.n
     for count in range(1, min(4, len(common)) + 1):
         chosen = [level for level in sites.cat.categories if level in common[:count]]
         yield f"at {sites.name} {' or '.join(chosen)}", sites.isin(chosen).to_numpy()
-    if len(sites.cat.categories) > 4 and pd.to_numeric(sites.cat.categories, errors="coerce").notna().all():
+    if are_places(sites.cat.categories):
         codes = sites.cat.codes.to_numpy()
         for start in (0.0, 0.075, 0.15):
             low, high = np.quantile(codes[member], [start, start + 0.85], method="nearest")

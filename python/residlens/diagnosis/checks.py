@@ -29,6 +29,8 @@ class Checks(Stored):
 def supporting_checks(inputs: Inputs, seed: int) -> Checks:
     """Run the checks on the drivers' current values."""
     run = inputs.run
+    if not inputs.coding.names:
+        return Checks(np.nan, np.nan, pd.DataFrame(), np.zeros((0, 4)), pd.DataFrame())
     rows = sample_rows(run.paired, _MOST_ROWS, seed)
     basis = fit_basis(inputs, rows, np.zeros(len(rows)), [], "global")
     scores = basis.columns(inputs, rows) @ basis.rotation

@@ -6,19 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from residlens.diagnosis.assemble import assemble
+from residlens.diagnosis.assemble import Steps, assemble
 from residlens.diagnosis.error_model import Fit
 from residlens.diagnosis.fitting import fit_error_model
 from residlens.diagnosis.given import constant_fit, fit_from_model, is_constant
+from residlens.diagnosis.mending import Mending
 from residlens.diagnosis.options import Options, checked_options
 from residlens.diagnosis.paper import fit_as_published
 from residlens.diagnosis.regimes import find_regimes, no_regimes
 from residlens.diagnosis.result import Diagnosis
 from residlens.diagnosis.structure import Pattern, look_for_pattern
+from residlens.diagnosis.symptoms import find_symptoms
 from residlens.dispatch import connect, one_core_each
 from residlens.errors import ResidlensError
 from residlens.features.inputs import Inputs, learn_coding
+from residlens.stats.error_scale import learn_error_scale, own_units
+from residlens.stats.scoring import score_run
 from residlens.table.contract import Run, prepare
+from residlens.table.suspect import find_suspect, leaving_out
 
 FEWEST_TIMES = 30
 
@@ -31,6 +36,8 @@ def diagnose(
     time: str | None = None,
     site: str | None = None,
     drivers: Sequence[str] | str | None = None,
+    transform: str | None = None,
+    threshold: Any = None,
     learner: Any = None,
     model: Any = None,
     method: str = "grouped",
@@ -45,11 +52,13 @@ def diagnose(
     scheduler: Any = None,
     seed: int = 0,
 ) -> Diagnosis:
-    """Find whether the residual (simulated - observed) holds a pattern, which drivers go with it, and its regimes.
+    """Find what kind of error the residual (simulated - observed) is, which drivers go with the rest, and when.
 
     Args:
         table: A data frame of time, observed, simulated and drivers; or a behavioural GLUE ensemble.
         observed, simulated, time, site, drivers: The columns that play each role, where not the defaults.
+        transform: "log" or "sqrt" to judge errors on that scale, or "none". By default a flow's errors are relative.
+        threshold: The level for hits and false alarms: a number, or one for each site by name.
         learner: The error model: tuned XGBoost by default, another learner's name, or any scikit-learn regressor.
         model: A model that is already trained on the residual, to explain instead of fitting one.
         method: "grouped" gives each driver a block of its own; "global" uses one PCA of all columns.
@@ -61,32 +70,42 @@ def diagnose(
         seed: The same table and seed give the same result.
     """
     budgets = {"trials": trials, "folds": folds, "repeats": repeats, "trees": trees}
-    choices = {"lags": lags, "clusters": clusters, "algorithm": algorithm, "seed": seed}
+    choices = {"lags": lags, "clusters": clusters, "algorithm": algorithm, "seed": seed, "transform": transform}
     options = checked_options(learner=learner, model=model, method=method, preset=preset, **choices, **budgets)
     if hasattr(table, "to_run_table"):
         table = table.to_run_table()
     run = prepare(
         _without_envelope(table), observed=observed, simulated=simulated, time=time, site=site, drivers=drivers
     )
-    inputs = _inputs(run, options)
+    suspect, doubtful = find_suspect(run)
+    trusted = _long_enough(leaving_out(run, suspect, doubtful), options)
+    scores = score_run(trusted, threshold=threshold)
+    scale, coding = learn_error_scale(trusted, options.transform), learn_coding(trusted)
 
     with one_core_each():
-        if is_constant(run):
-            return assemble(table, inputs, Pattern(1.0), constant_fit(inputs), no_regimes(), options)
-        pattern = look_for_pattern(inputs, options.seed)
-        fit = _fit(table, inputs, model, options, scheduler)
-        if not pattern.found and fit.model is not None:  # What it learned is noise, so only its skill is kept.
-            fit = replace(constant_fit(inputs), skill=fit.skill, settings=fit.settings, validation=fit.validation)
-        worth_dividing = pattern.found and not fit.skill <= 0
-        regimes = find_regimes(inputs, fit, options) if worth_dividing else no_regimes()
-        return assemble(table, inputs, pattern, fit, regimes, options)
+        symptoms = find_symptoms(Inputs(trusted, coding), scale, options.seed)
+        mending = Mending(own_units(trusted), {}, {}) if options.plain else Mending.of(trusted, scale, symptoms)
+        inputs = Inputs(mending.remainder(trusted), coding)
+        pattern, fit = _explain_the_rest(table, trusted, inputs, model, options, scheduler)
+        fit = fit.without_baseline() if mending.scale.relative else fit
+        regimes = find_regimes(inputs, fit, options) if pattern.found and not fit.skill <= 0 else no_regimes()
+        steps = Steps(run, trusted, suspect, scores, symptoms, mending, inputs, pattern, fit, regimes)
+        return assemble(table, steps, options, threshold)
 
 
-def _fit(table: Any, inputs: Inputs, model: Any, options: Options, scheduler: Any) -> Fit:
+def _explain_the_rest(
+    table: Any, run: Run, inputs: Inputs, model: Any, options: Options, scheduler: Any
+) -> tuple[Pattern, Fit]:
+    if not inputs.coding.names or is_constant(run, inputs.run.residual[run.paired]):
+        return Pattern(1.0), constant_fit(inputs)
+    pattern = look_for_pattern(inputs, options.seed)
     if model is not None:
-        return fit_from_model(model, table, inputs, options.seed)
+        return pattern, fit_from_model(model, table, inputs, options.seed)
     with connect(scheduler) as workers:
-        return (fit_as_published if options.paper else fit_error_model)(inputs, options, workers)
+        fit = (fit_as_published if options.paper else fit_error_model)(inputs, options, workers)
+    if not pattern.found and fit.model is not None:  # What it learned is noise, so only its skill is kept.
+        fit = replace(constant_fit(inputs), skill=fit.skill, settings=fit.settings, validation=fit.validation)
+    return pattern, fit
 
 
 def _without_envelope(table: Any) -> Any:
@@ -94,7 +113,7 @@ def _without_envelope(table: Any) -> Any:
     return table.drop(columns=list(envelope)) if envelope else table
 
 
-def _inputs(run: Run, options: Options) -> Inputs:
+def _long_enough(run: Run, options: Options) -> Run:
     times, needed = len(np.unique(run.tick[run.paired])), max(FEWEST_TIMES, 2 * (options.folds or 0))
     if times < needed:
         raise ResidlensError(
@@ -103,8 +122,4 @@ def _inputs(run: Run, options: Options) -> Inputs:
         )
     if options.lags and max(options.lags) >= len(np.unique(run.tick)):
         raise ResidlensError(f"lags={max(options.lags)} reaches past the start of the whole record. Give fewer.")
-    coding = learn_coding(run)
-    if not coding.names:
-        reasons = "".join(f" {name!r} was set aside: {reason}." for name, reason in run.set_aside.items())
-        raise ResidlensError(f"The table has no usable driver.{reasons} Add columns such as the model's inputs.")
-    return Inputs(run, coding)
+    return run

@@ -3,7 +3,7 @@
 A row is explained by the member that never saw it, so contributions cannot describe noise that was memorised.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,16 @@ class Fit:
     interactions: pd.DataFrame | None = None
     joint_effects: bool = False  # whether combining drivers helped on unseen periods
     points: pd.DataFrame | None = None  # what to cluster, if not the contributions
+
+    def without_baseline(self) -> "Fit":
+        """The baseline shared among the drivers by their importance. A constant relative error is none in units."""
+        sizes = self.contributions.abs().mean().to_numpy()
+        if self.model is None or self.probe is None or not sizes.any():
+            return self
+        shares = self.baseline * sizes / sizes.sum()
+        model = replace(self.model, offsets=self.model.offsets - shares / self.model.scale)
+        probe = replace(self.probe, contributions=self.probe.contributions + shares)
+        return replace(self, contributions=self.contributions + shares, baseline=0.0, model=model, probe=probe)
 
 
 @dataclass(frozen=True, eq=False)

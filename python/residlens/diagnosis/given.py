@@ -43,10 +43,8 @@ def constant_fit(inputs: Inputs) -> Fit:
     return Fit(nothing, float(residual.mean()), np.full(len(residual), residual.mean()), 0.0, {})
 
 
-def is_constant(run: Run) -> bool:
-    """Whether the residual varies by no more than the rounding of the values behind it."""
+def is_constant(run: Run, residual: np.ndarray) -> bool:
+    """Whether a residual varies by no more than the rounding of the run's values."""
     both = np.concatenate([run.observed[run.paired], run.simulated[run.paired]])
     single = np.array_equal(both, both.astype(np.float32))
-    return bool(
-        np.ptp(run.residual[run.paired]) <= 4 * np.finfo(np.float32 if single else float).eps * np.abs(both).max()
-    )
+    return bool(np.ptp(residual) <= 4 * np.finfo(np.float32 if single else float).eps * np.abs(both).max())

@@ -19,10 +19,12 @@ _BLOCKS, _SITES_TRIED, _FEWEST_ROWS = 200, 3, 60
 _UNUSUAL = 0.25  # of a stretch's rows, beyond the range that a driver has elsewhere
 
 
-def find_one_offs(run: Run, predicted: np.ndarray) -> pd.DataFrame:
-    """A row for the part of the record that holds most of what the error model leaves, if one part does."""
-    residual = run.residual[run.paired]
-    left = (residual - predicted) / (residual.std() or np.inf) / np.sqrt(len(residual))
+def find_one_offs(run: Run, left: np.ndarray, spread: float) -> pd.DataFrame:
+    """A row for the part of the record that holds most of what the error model leaves, if one part does.
+
+    ``left`` is given on the paired rows, and ``spread`` is the standard deviation of the whole residual.
+    """
+    left = left / (spread or np.inf) / np.sqrt(len(left))
     left -= left.mean()
     found = []
     if len(left) >= _FEWEST_ROWS and left.any():

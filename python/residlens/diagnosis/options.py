@@ -29,6 +29,8 @@ class Options:
     clusters: Any = None
     algorithm: Any = None
     seed: int = 0
+    transform: str | None = None
+    plain: bool = False  # the residual is explained as it is, as with model= or the paper's recipe
 
 
 def checked_options(
@@ -41,6 +43,7 @@ def checked_options(
     clusters: Any,
     algorithm: Any,
     seed: Any,
+    transform: Any,
     **budgets: Any,
 ) -> Options:
     """Refuse a wrong value, and any option that would otherwise be ignored."""
@@ -49,13 +52,15 @@ def checked_options(
     learner = None if isinstance(learner, str) and learner.lower() == "xgboost" else learner
     given = {
         name
-        for name, value in (budgets | {"learner": learner, "lags": lags, "preset": preset}).items()
+        for name, value in (
+            budgets | {"learner": learner, "lags": lags, "preset": preset, "transform": transform}
+        ).items()
         if value is not None
     }
     if model is not None:
         _refuse(given, "model=, which is already trained")
     elif paper:
-        _refuse(given & {"learner"}, "preset='paper', which uses XGBoost")
+        _refuse(given & {"learner", "transform"}, "preset='paper', which uses XGBoost on the plain residual")
     else:
         _refuse(given & {"repeats", "trees"}, "the default recipe: only preset='paper' has that budget")
         _refuse(given & {"trials"} if learner is not None else set(), "learner=: set the budget on the learner itself")
@@ -70,6 +75,8 @@ def checked_options(
         clusters=clusters,
         algorithm=algorithm,
         seed=seed,
+        transform=transform,
+        plain=paper or model is not None,
         **{name: whole_number(name, budgets[name], *_BUDGETS[name]) for name in given & set(budgets)},
     )
 

@@ -1,19 +1,17 @@
 """Cluster a diagnosis's contributions, and describe each regime in time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from residlens.clusters import SMALLEST_SHARE, Clustering, cluster, timing
-from residlens.clusters.regimes import error_by_regime, leading_drivers, rules_by_regime
-from residlens.clusters.rules import Conditions, conditions_on
-from residlens.clusters.stability import stability
+from residlens.clusters.regimes import describe_regimes, described_rows
+from residlens.clusters.rules import conditions_on
 from residlens.clusters.sweep import assign
 from residlens.diagnosis.error_model import Fit, Probe
 from residlens.diagnosis.options import Options
-from residlens.explain import importance_of
-from residlens.explain.attribution import sample_rows
 from residlens.features.bases import most_telling
 from residlens.features.inputs import Inputs, past_terms
 from residlens.stats.autocorrelation import mean_by_time
@@ -24,12 +22,10 @@ COLUMNS = [
     *("rule", "rule_accuracy", "rule_precision", "rule_recall", "rule_phi", "when", "peak_hour", "stability"),
     *("example_site", "example_start", "example_end"),
 ]
-_DESCRIBED_ROWS = 8_000
 _RARE_EVENTS = 0.7  # of the contributions' sum of squares
 _FEWEST_RARE_ROWS, _FEWEST_EPISODES = 10, 3
 _PENALTY = 0.02  # Trees turn a smooth error into many small steps, which would each pass for a regime.
 _RARE_REGIME = 0.05  # of the rows
-_MINOR = 0.15  # A driver with less than this share of the top importance stays out of the rules.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +45,27 @@ def no_regimes() -> Regimes:
 def find_regimes(inputs: Inputs, fit: Fit, options: Options) -> Regimes:
     """Cluster, then say of each regime how large it is, when it occurs and what goes with it."""
     run, points = inputs.run, fit.contributions if fit.points is None else fit.points
-    smallest = 0.0 if options.paper else _smallest_share(points.to_numpy())
     if not np.ptp(points.to_numpy(), axis=0).any():
         return no_regimes()
+    smallest = 0.0 if options.paper else _smallest_share(points.to_numpy())
     choice = {"clusters": options.clusters, "algorithm": options.algorithm, "seed": options.seed}
     found = cluster(points, smallest=smallest, penalty=0.0 if options.paper else _PENALTY, **choice)
     if len(found.centres) < 2:
         return no_regimes()
     labels, moment = found.labels.to_numpy(), np.unique(run.tick[run.paired], return_inverse=True)[1]
-    some = sample_rows(np.arange(len(labels)), _DESCRIBED_ROWS, options.seed)
-    some = np.union1d(some, np.unique(labels, return_index=True)[1])
-
-    table = error_by_regime(labels, run.residual[run.paired])
-    table["drivers"] = leading_drivers(labels, fit.contributions).map(", ".join)
-    table = table.join(rules_by_regime(labels[some], _conditions(inputs, fit, some, labels[some])))
-    table = table.join(_in_time(inputs, found, points.to_numpy(), some))
-    block = block_length(mean_by_time(fit.predicted, moment))
-    table["stability"] = stability(found, points.to_numpy(), moment, block, smallest, options.seed)
-    confusion = None if fit.probe is None else _confusion(fit.probe, found)
-    return Regimes(found, table[COLUMNS], confusion)
+    table = describe_regimes(
+        found,
+        fit.contributions,
+        run.residual[run.paired],
+        lambda name, some: _conditions(inputs, fit, name, some, labels[some]),
+        points=points.to_numpy(),
+        moment=moment,
+        block=block_length(mean_by_time(fit.predicted, moment)),
+        smallest=smallest,
+        seed=options.seed,
+    )
+    table = table.join(_in_time(inputs, found, points.to_numpy(), described_rows(labels, options.seed)))
+    return Regimes(found, table[COLUMNS], None if fit.probe is None else _confusion(fit.probe, found))
 
 
 def _smallest_share(points: np.ndarray) -> float:
@@ -90,7 +88,11 @@ def telling_past(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray) -> pd.Se
 
 def _in_units(inputs: Inputs, fit: Fit, name: str, past: np.ndarray, column: int) -> pd.Series:
     centre, scale = inputs.coding.scaling[name]
-    return pd.Series(centre + scale * past[:, column], name=inputs.term_text(name, past_terms(fit.lags)[column - 1]))
+    values = centre + scale * past[:, column]  # Scaled values are rounded, which would leave a zero a little off.
+    return pd.Series(
+        np.where(np.abs(values) < 1e-8 * abs(scale), 0, values),
+        name=inputs.term_text(name, past_terms(fit.lags)[column - 1]),
+    )
 
 
 def _pasts_for_rules(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray, labels: np.ndarray) -> list[pd.Series]:
@@ -103,22 +105,19 @@ def _pasts_for_rules(inputs: Inputs, fit: Fit, name: str, rows: np.ndarray, labe
     return [_in_units(inputs, fit, name, past, column) for column in sorted(columns - {0})]
 
 
-def _conditions(inputs: Inputs, fit: Fit, some: np.ndarray, labels: np.ndarray) -> Conditions:
-    run, importance = inputs.run, importance_of(fit.contributions)
-    rows = run.paired[some]
-    candidates: list[tuple[str, np.ndarray]] = []
-    for name in importance.index[importance >= _MINOR * importance.max()][:8]:
-        if name in run.drivers:
-            candidates += conditions_on(name, run.drivers[name].iloc[rows])
-        for past in _pasts_for_rules(inputs, fit, name, some, labels) if name in inputs.values else []:
-            candidates += conditions_on(str(past.name), past)
-        if name in inputs.coding.cycles:
-            candidates += timing.spans(run.times[rows], inputs.coding.cycles[name])
-        if name == run.roles.site:
-            sites = pd.Series(run.sites[rows])
-            numbers = pd.to_numeric(sites.astype(object), errors="coerce")
-            candidates += conditions_on(name, numbers if numbers.notna().all() and sites.nunique() > 4 else sites)
-    return Conditions.of(candidates, len(rows))
+def _conditions(
+    inputs: Inputs, fit: Fit, name: str, some: np.ndarray, labels: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    run, rows = inputs.run, inputs.run.paired[some]
+    if name in run.drivers:
+        yield from conditions_on(name, run.drivers[name].iloc[rows])
+    for past in _pasts_for_rules(inputs, fit, name, some, labels) if name in inputs.values else []:
+        yield from conditions_on(str(past.name), past)
+    if name in inputs.coding.cycles:
+        yield from timing.spans(run.times[rows], inputs.coding.cycles[name])
+    if name == run.roles.site:
+        sites = pd.Series(run.sites[rows])
+        yield from conditions_on(name, sites.astype(float) if timing.are_places(sites.cat.categories) else sites)
 
 
 def _in_time(inputs: Inputs, found: Clustering, points: np.ndarray, some: np.ndarray) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from residlens.clusters import Clustering
 from residlens.clusters.regimes import leading_drivers
 from residlens.diagnosis.checks import Checks
 from residlens.diagnosis.error_model import ErrorModel
+from residlens.diagnosis.mending import Mending
 from residlens.errors import ResidlensError
 from residlens.explain import Explanation
 from residlens.features.inputs import Inputs
@@ -24,11 +25,20 @@ class Diagnosis(Result):
     docs/diagnose.md describes each field.
     """
 
+    suspect: pd.DataFrame
+    symptoms: pd.DataFrame
+    site_symptoms: pd.DataFrame | None
+    snow: dict[str, Any] | None
     structured: bool
     p_value: float
-    lead: str | None
     skill: float
+    driver_p_value: float
+    driver_skill: float
+    lead: str | None
     scores: pd.Series
+    score_intervals: pd.DataFrame
+    score_spread: pd.DataFrame | None
+    other_scores: pd.DataFrame
     site_scores: pd.DataFrame | None
     bias_interval: list[float]
     baseline: float
@@ -36,13 +46,16 @@ class Diagnosis(Result):
     predicted: pd.Series
     importance: pd.Series
     importance_interval: pd.DataFrame
+    site_importance: pd.DataFrame | None
     effects: pd.DataFrame
+    effect_volumes: pd.DataFrame
     interactions: pd.DataFrame | None
     pair: list[str]
     twins: list[list[str]]
     one_offs: pd.DataFrame
     clusters: pd.Series
     regimes: pd.DataFrame
+    regime_errors: pd.DataFrame
     clustering: Clustering | None
     confusion: pd.DataFrame | None
     kappa: float
@@ -51,30 +64,39 @@ class Diagnosis(Result):
     lags: int
     validation: pd.DataFrame | None
     checks: Checks
+    amount: bool
     roles: Roles
     settings: dict[str, Any]
     set_aside: dict[str, str]
     left_out: dict[str, int]
     notes: list[str]
+    mending: Mending
     model: ErrorModel | None
     view: ClassVar[str] = "diagnosis"
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """The predicted residual, and the regime, of each row of a table that needs no observations."""
-        if self.model is None and self.contributions.to_numpy().any():
+        if self.model is None and self.driver_contributions().to_numpy().any():
             raise ResidlensError("A diagnosis with model= or preset='paper' cannot take new rows. Use the default.")
         run = conform(table, self.roles)
-        found = pd.DataFrame({"predicted": self.baseline, "regime": pd.NA}, index=range(len(run.order)))
+        rows = np.arange(len(run.order))
+        drivers, regime = pd.DataFrame(index=rows), pd.NA
         if self.model is not None:
-            contributions = self.model.contributions(Inputs(run, self.model.coding), np.arange(len(run.order)))
-            found["predicted"] += contributions.sum(axis=1)
-            if self.clustering is not None:
-                found["regime"] = self.clustering.predict(contributions)
-        return run.labelled(found.astype({"regime": "Int64"}))
+            drivers = self.model.contributions(Inputs(run, self.model.coding), rows)
+            regime = pd.NA if self.clustering is None else self.clustering.predict(drivers)
+        predicted = self.baseline + self.mending.applied(run, rows).contributions(drivers)[0].sum(axis=1, skipna=False)
+        return run.labelled(pd.DataFrame({"predicted": predicted, "regime": regime}).astype({"regime": "Int64"}))
+
+    def driver_contributions(self) -> pd.DataFrame:
+        """``contributions``, without the symptoms' columns."""
+        return self.contributions.drop(columns=self.mending.columns)
 
     def regime_drivers(self, regime: int) -> list[str]:
         """The drivers with the largest contributions in a regime."""
-        return leading_drivers(self.clusters.to_numpy(), self.contributions)[regime]
+        if self.clustering is None or not self.mending.scale.relative:
+            return leading_drivers(self.clusters.to_numpy(), self.driver_contributions())[regime]
+        fitted = pd.DataFrame(self.clustering.fitted, columns=self.clustering.centres.columns)  # on the error scale
+        return leading_drivers(self.clustering.points["cluster"].to_numpy(), fitted)[regime]
 
     def explanation(self) -> Explanation:
         """The contributions with the values behind them, as ``explain`` returns them."""
@@ -91,6 +113,7 @@ class Diagnosis(Result):
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers."""
-        names = "structured p_value skill scores bias_interval baseline importance importance_interval pair twins"
+        names = "suspect symptoms snow structured p_value skill driver_p_value driver_skill scores score_intervals"
+        names += " score_spread other_scores bias_interval baseline importance importance_interval pair twins"
         names += " one_offs regimes kappa lags settings set_aside left_out notes"
         return super().summary() | {"rows": len(self.rows)} | {name: getattr(self, name) for name in names.split()}

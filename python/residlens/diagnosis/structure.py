@@ -20,7 +20,6 @@ from residlens.learners import boosting
 from residlens.stats import sign_flips
 from residlens.stats.whitening import Autoregression
 
-LEVEL = 0.05
 _MOST_ROWS, _STRETCH = 60_000, 2_000
 _HISTORY = 48
 _MOST_PAIRED_DRIVERS = 12
@@ -39,7 +38,7 @@ class Pattern:
     @property
     def found(self) -> bool:
         """Whether the residual is structured."""
-        return self.p_value < LEVEL
+        return self.p_value < sign_flips.LEVEL
 
 
 def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:

@@ -1,4 +1,6 @@
-"""How far to trust the bias, each driver's importance, a pair, and the assignment of new rows."""
+"""How far to trust each driver's importance, a pair, and the assignment of new rows."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -6,41 +8,31 @@ from scipy.special import stdtrit
 
 from residlens.diagnosis.error_model import Fit
 from residlens.explain import importance_of
-from residlens.features.calendar import harmonics
-from residlens.features.inputs import Inputs
-from residlens.stats.autocorrelation import correlation_time
+from residlens.stats.margin import mean_margins
+from residlens.table.contract import Run
 
 _STRONG_PAIR = 0.4  # of the largest driver's own effect
 
 
-def mean_margins(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
-    """Half of a 95% interval for the mean of each column, given on the paired rows, which have memory."""
-    run = inputs.run
-    _, first, moment = np.unique(run.tick[run.paired], return_index=True, return_inverse=True)
-    series = np.column_stack([np.bincount(moment, column - column.mean()) for column in columns.T])
-    series /= len(moment) / len(first)
-    # A daily or yearly cycle repeats, and so is no source of doubt.
-    waves = [harmonics(run.times[run.paired[first]], cycle) for cycle in inputs.coding.cycles.values()]
-    known = np.column_stack([np.ones(len(series)), *waves])
-    series -= known @ np.linalg.lstsq(known, series, rcond=1e-6)[0]
-    # Taking the mean out hides some memory, the more so the shorter the record, which costs about two values.
-    independent = np.maximum([len(series) / correlation_time(column) - 2 for column in series.T], 2)
-    return stdtrit(np.maximum(independent / 3, 2), 0.975) * series.std(axis=0) / np.sqrt(independent)
+def importance_interval(run: Run, fit: Fit, contributions: pd.DataFrame) -> pd.DataFrame:
+    """95% intervals, from which periods were seen, from the noise, and from a jackknife of the members.
 
-
-def importance_interval(inputs: Inputs, fit: Fit) -> pd.DataFrame:
-    """95% intervals, from which periods were seen, from the noise, and from a jackknife of the members."""
-    importance = importance_of(fit.contributions)
-    parts, left = fit.contributions.to_numpy(), inputs.run.residual[inputs.run.paired] - fit.predicted
-    # Noise that happens to follow a contribution changes its size, by the doubt of a slope through the origin.
-    stretch = mean_margins(inputs, parts * left[:, None]) / np.maximum((parts**2).mean(axis=0), np.finfo(float).tiny)
-    margin = np.hypot(mean_margins(inputs, np.abs(parts)), stretch * fit.contributions.abs().mean())
+    ``contributions`` are the fit's and the symptoms', and ``run`` has the residual that the fit was given.
+    """
+    importance, parts = importance_of(contributions), contributions.to_numpy()
+    left, margins = (
+        run.residual[run.paired] - fit.predicted,
+        partial(mean_margins, tick=run.tick[run.paired], dated=run.roles.dated),
+    )
+    # Noise that happens to follow a contribution changes its size, by the standard error of a slope through the origin.
+    slope = margins(parts * left[:, None]) / np.maximum((parts**2).mean(axis=0), np.finfo(float).tiny)
+    margin = np.hypot(margins(np.abs(parts)), slope * contributions.abs().mean())
     if fit.probe is not None:
         by_member = np.abs(fit.probe.contributions).mean(axis=1)
-        spare = len(by_member) - 1
-        margin = np.hypot(margin, stdtrit(spare, 0.975) * np.sqrt(spare * by_member.var(axis=0)))
+        spare, drivers = len(by_member) - 1, fit.contributions.columns
+        margin[drivers] = np.hypot(margin[drivers], stdtrit(spare, 0.975) * np.sqrt(spare * by_member.var(axis=0)))
     bounds = pd.DataFrame({"low": (importance - margin).clip(lower=0), "high": importance + margin})
-    bounds["high"] += importance * _lent(fit.contributions, importance)
+    bounds["high"] += importance * _lent(contributions, importance)
     return bounds.loc[importance.index].rename_axis("driver")
 
 

@@ -14,6 +14,7 @@ from residlens.table.times import DAY, duration_text
 from residlens.table.values import categories
 
 TWIN_CORRELATION = 0.98
+_REPEATS = 1e-3  # of a driver's variance may lie between years, if it is a climatology
 _EVERY_LAG_UP_TO = 12
 _MOST_ROWS_FOR_TWINS = 20_000
 _WILD = 10  # times the range of the middle 98%: a value further out is held at that distance
@@ -66,7 +67,7 @@ def learn_coding(run: Run) -> Coding:
         levels[str(run.roles.site)] = list(run.sites.categories)
     gappy = [name for name in scaling if numeric[name].hasnans]
     named = {_cycle_name(run, cycle): cycle for cycle in cycles(run.times[run.paired], run.roles.step)}
-    return Coding(scaling, limits, gappy, levels, named, _twins(run, list(levels)))
+    return Coding(scaling, limits, gappy, levels, named, _with_the_season(run, named, _twins(run, list(levels))))
 
 
 def _cycle_name(run: Run, cycle: str) -> str:
@@ -113,6 +114,23 @@ def _twins(run: Run, categorical: list[str]) -> list[list[str]]:
         codes = run.drivers[name].cat.codes.to_numpy() if name in run.drivers else run.site
         partitions.setdefault(pd.factorize(codes[run.paired])[0].tobytes(), []).append(name)
     return [names for names in (*sets, *partitions.values()) if len(names) > 1]
+
+
+def _with_the_season(run: Run, cycles: dict[str, str], twins: list[list[str]]) -> list[list[str]]:
+    """Add a set of the season and the drivers that repeat each year, as a climatology does."""
+    rows = run.paired[:_MOST_ROWS_FOR_TWINS]
+    for season in (name for name, cycle in cycles.items() if cycle == "season"):
+        numeric, times = run.drivers.select_dtypes("number").iloc[rows], run.times[rows]
+        spread = numeric.groupby(run.site[rows]).var().mean()
+        # After 28 February, a leap year's dates and its days of the year differ. A climatology may follow either.
+        dates = (times.day_of_year, 31 * times.month + times.day)
+        repeats = np.fmin(*(numeric.groupby([run.site[rows], date]).var().mean() for date in dates)) < _REPEATS * spread
+        if names := [name for name in numeric.columns[repeats] if name != season]:
+            joined = [name for one in twins if set(one) & set(names) for name in one]
+            twins = [one for one in twins if not set(one) & set(names)] + [
+                list(dict.fromkeys([*names, *joined, season]))
+            ]
+    return twins
 
 
 class Inputs:

@@ -16,7 +16,7 @@ from residlens.progress import progress
 from residlens.report.style import Plot, draw
 from residlens.report.words import number
 
-_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "numba", "optuna")
+_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "xgboost-cpu", "numba", "optuna")
 _MOST_TABLE_ROWS = 120
 _DOTS_PER_INCH = 140
 

@@ -48,6 +48,7 @@ class Plot:
 
     paint: Callable[..., Any]
     size: tuple[float, float] = (7.5, 3.2)
+    suits: Callable[[Any], bool] | None = None  # whether a result has what it needs
 
 
 def colour(position: int) -> str:

@@ -18,7 +18,10 @@ _MOST_ROWS = 200_000
 
 @dataclass(frozen=True, eq=False)
 class ErrorScale(Stored):
-    """A value v at a site becomes transform(v) / divisor. Arrays are by position in ``sites``."""
+    """A value v at a site becomes transform(v) / divisor. Arrays are by position in ``sites``.
+
+    The divisors are such that a small error on the median row of the median site keeps its size.
+    """
 
     transform: Transform | None
     divisors: np.ndarray
@@ -43,7 +46,9 @@ class ErrorScale(Stored):
         """What an ``error`` of ``simulated`` on this scale is multiplied by, to be in the quantity's units."""
         if self.transform is None:
             return np.broadcast_to(self.divisors[site], simulated.shape)
-        scaled, error = self.apply(simulated, site), np.where(np.abs(error) < 1e-6, -1e-6, error)
+        scaled = self.apply(simulated, site)
+        slight = np.broadcast_to(1e-6 / self.divisors[site], error.shape)
+        error = np.where(np.abs(error) < slight, -slight, error)
         return (self.undo(scaled, site) - self.undo(scaled - error, site)) / error
 
     def at(self, codes: Any) -> "ErrorScale":
@@ -54,11 +59,13 @@ class ErrorScale(Stored):
 
     def for_sites(self, run: Run) -> "ErrorScale":
         """The scale by another table's site codes. An unseen site gets the middle site's, in proportion to its size."""
+        if not self.relative:
+            return own_units(run)
         codes, sizes = pd.Index(self.sites).get_indexer(run.sites.categories), _sizes(run)
         found = self.at(np.where(codes < 0, np.argsort(self.sizes)[np.isfinite(self.sizes).sum() // 2], codes))
         ratio = np.where(codes < 0, np.nan_to_num(sizes / found.sizes, nan=1, posinf=1).clip(1e-12), 1)
         transform = found.transform and replace(found.transform, offsets=found.transform.offsets * ratio)
-        power = float(self.relative) if transform is None else 0.5 * (transform.kind == "sqrt")
+        power = 1.0 if transform is None else 0.5 * (transform.kind == "sqrt")
         return ErrorScale(transform, found.divisors * ratio**power, list(run.sites.categories), sizes)
 
 
@@ -76,7 +83,9 @@ def learn_error_scale(run: Run, transform: Any = None) -> ErrorScale:
         chosen = _evening(run, observed)
     divisors = np.nan_to_num(site_scales(observed, run.site, run.roles.unit), nan=1.0)
     power = 1.0 if chosen is None else 0.5 * (chosen.kind == "sqrt")
-    return replace(own_units(run), transform=chosen, divisors=divisors**power)
+    scale, site = replace(own_units(run), transform=chosen, divisors=divisors**power), run.site[run.paired]
+    factors = pd.Series(scale.factor(observed[run.paired], np.zeros(len(site)), site))
+    return replace(scale, divisors=scale.divisors / factors[factors > 0].groupby(site[factors > 0]).median().median())
 
 
 def _evening(run: Run, observed: np.ndarray) -> Transform | None:

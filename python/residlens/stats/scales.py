@@ -7,7 +7,7 @@ import pandas as pd
 
 _SKEWED = 1.0  # Flows and concentrations lie above this, and temperatures far below.
 _DIFFERENT_SIZES = 5.0  # A lake's surface is up to about three times as warm as its bed, in degrees Celsius.
-_FEWEST_ROWS = 30
+_FEWEST_ROWS, _FEWEST_FOR_A_SPREAD = 30, 10
 _TEMPERATURE = re.compile(r"(°|º|deg(rees?)?[ _]?)[CFK].*|celsius|kelvin|K", re.IGNORECASE)
 
 
@@ -37,9 +37,15 @@ def site_scales(observed: np.ndarray, site: np.ndarray, unit: str = "") -> np.nd
         groups.size().reindex(sites) >= min(_FEWEST_ROWS, groups.size().max())
     ]  # One winter visit tells no size.
     unequal = sampled.max() > _DIFFERENT_SIZES * sampled.min() and not _TEMPERATURE.fullmatch(unit)
-    if size.count() < 2 or not (unequal or is_amount(observed, site, unit)):
+    if (
+        size.count() < 2
+        or groups.size().max() < _FEWEST_FOR_A_SPREAD
+        or not (unequal or is_amount(observed, site, unit))
+    ):
         return np.ones(len(sites))
-    return spread.mask(spread <= 1e-9 * size, size).mask(size == 0, size.median() or 1.0).to_numpy()
+    unsure = (groups.size().reindex(sites) < _FEWEST_FOR_A_SPREAD) | (spread <= 1e-9 * size)
+    usual = (spread / size)[~unsure].median() if (~unsure & size.notna()).any() else 1.0
+    return spread.mask(unsure, usual * size).mask(size == 0, size.median() or 1.0).to_numpy()
 
 
 def _standardised(values: np.ndarray, site: np.ndarray) -> "pd.api.typing.SeriesGroupBy":

@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 
 from residlens.stats.folds import periods
 
+LEVEL = 0.05
 FLIPS = 999
 _MOST_BLOCKS = 1_000
 

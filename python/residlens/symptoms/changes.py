@@ -20,6 +20,7 @@ from residlens.storage.stored import Stored
 from residlens.symptoms.series import WHOLE, Series, annual_cycle, fast_parts, fit_annual_cycle, moving_mean
 from residlens.table.times import DAY
 
+OF_THE_DRIFT = "the drift"  # In place of a confinement, for the mean error that a drift brings.
 SYMPTOMS = ("offset", "scale", "timing", "damping", "seasonal_timing", "drift")
 
 
@@ -34,7 +35,7 @@ class Confinement(Stored):
     def rows(self, month: np.ndarray | None, values: np.ndarray, bounds: np.ndarray | None = None) -> np.ndarray:
         """Which rows it holds. Unless given, the ``bounds`` are quantiles of ``values``."""
         if self.by == "months":
-            return (month - self.first) % 12 <= (self.last - self.first) % 12  # type: ignore[operator]
+            return (np.asarray(month) - self.first) % 12 <= (self.last - self.first) % 12
         low, high = self.bounds(values) if bounds is None else bounds
         return (values > low) & (values <= high)
 
@@ -70,7 +71,7 @@ class Change(Stored):
         elif self.symptom == "damping":
             x, y = fast_parts(series, self.reach)
             reference = np.array([max(x @ y / (x @ x or np.inf), 1), max(x @ y / (y @ y or np.inf), 0)])
-        bounds = self.confinement and self.confinement.bounds(series.simulated[series.paired])
+        bounds = self.confinement.bounds(series.simulated[series.paired]) if self.confinement else None
         return replace(self, reference=reference, bounds=bounds)
 
     def progress(self, tick: np.ndarray) -> np.ndarray:
@@ -94,6 +95,11 @@ class Change(Stored):
         kept = self.reference[1] * (1 if size is None else size[paired] / self.size)  # type: ignore[index]
         observed[paired] = slow + (observed[paired] - slow) * np.minimum(kept, 1)
         return replace(series, observed=np.where(self._inside(series), observed, series.observed))
+
+    @property
+    def constant(self) -> bool:
+        """Whether it is the same on every row."""
+        return self.symptom == "offset" and self.confinement is None
 
     @property
     def blurs(self) -> bool:

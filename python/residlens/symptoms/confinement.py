@@ -18,7 +18,7 @@ _ELSEWHERE = 1 / 3  # of its size, at most
 
 
 def confined(form: Change, series: Series, least_gain: float) -> Iterator[Estimate]:
-    """The change in the season, and in the range of values, where it would remove most error; if it is absent elsewhere.
+    """The change in the season, and in the range of values, where it removes most error; if it is absent elsewhere.
 
     The search takes the change as linear: with a response u, rows M give the gain (sum_M e u)^2 / sum_M u^2.
     """

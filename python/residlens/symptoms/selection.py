@@ -73,7 +73,7 @@ class _Search:
         return periods(self.series.tick[paired], _PERIODS)[places]
 
     def candidates(self, left: Series, taken: set[str]) -> list[tuple[float, Estimate]]:
-        """Each form of the symptoms not yet taken, with its squared error on unseen periods; the most promising first."""
+        """Each form of the symptoms not yet taken, with its squared error on unseen periods; the best first."""
         sized = [estimate(form, left) for form in self.forms if form.symptom not in taken]
         found = [(_loss(self.unseen(one, left)), one) for one in sized if one]
         least_gain = max(_loss(left) - min([loss for loss, _ in found], default=np.inf), self._least_gain(left)) / 2
@@ -93,6 +93,8 @@ class _Search:
             return False
         after = self.unseen(one, left)
         gain = _loss(left) - _loss(after)
+        if one.change.symptom in ("offset", "scale") and not (one.change.confinement or _on_most_rows(left, after)):
+            return False
         if one.change.symptom == "drift" and _loss(after) > _CONFINED_WITHIN * _with_a_step(left, after):
             return False
         return gain >= self._least_gain(left) and self._significant(one, ALPHA)
@@ -176,6 +178,12 @@ def _by_interpolation(one: Estimate, chosen: list[Change], series: Series) -> bo
     """Whether a blur is no more than the one that comes of shifting by a fraction of a step."""
     between = any(change.symptom == "timing" and abs(change.size - round(change.size)) > 0.15 for change in chosen)
     return between and one.change.blurs and one.change.reach < 5 * series.step
+
+
+def _on_most_rows(before: Series, after: Series) -> bool:
+    """Whether the median row has half of a bias or more. If not, a minority of rows makes it, and it is no constant."""
+    taken = before.error - after.error
+    return bool(np.median(before.error * np.sign(taken) - np.abs(taken) / 2) > 0)
 
 
 def _handicap(change: Change) -> float:

@@ -172,5 +172,3 @@ def test_wrong_options_are_named(faulty, options, message):
 def test_too_little_data_is_refused(faulty):
     with pytest.raises(rl.ResidlensError, match="Only 12 times"):
         rl.diagnose(faulty.table.head(12))
-    with pytest.raises(rl.ResidlensError, match=r"no usable driver.*constant"):
-        rl.diagnose(faulty.table[["observed", "simulated"]].assign(time=range(900), flat=1.0))

@@ -23,7 +23,7 @@ def test_rare_floods_that_hold_most_of_the_error_are_a_regime():
     d = rl.diagnose(planted.with_residual(table, -10.0 * flood + 0.06 * table["temp"] + rng.normal(0, 0.3, 3000)))
     worst = d.regimes["share_of_error"].idxmax()
     assert np.mean((d.clusters == worst) == flood) > 0.995 and "rain above" in d.regimes.loc[worst, "rule"]
-    assert "rain" in " ".join(d.findings()[1:3])
+    assert "rain" in " ".join(d.findings()[:2])
 
 
 def test_a_fault_that_happens_once_is_dated_and_its_unusual_driver_named():
@@ -105,7 +105,7 @@ def test_an_error_that_goes_with_a_gap_says_so():
     table, rng = daily(600)
     gap = rng.random(600) < 0.2
     d = rl.diagnose(planted.with_residual(table.assign(wind=table["wind"].mask(gap)), gap + rng.normal(0, 0.2, 600)))
-    assert "where wind is missing" in d.findings()[1]
+    assert "too high where wind is missing, and about right elsewhere" in d.findings()[0]
     d.plot("effects")
 
 

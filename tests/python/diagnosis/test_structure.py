@@ -50,7 +50,7 @@ def test_a_constant_bias_is_reported_as_a_bias(noise):
         planted.with_residual(planted.weather(2, 500), 0.7 + noise * planted.ar1(np.random.default_rng(77), 500, 0.8))
     )
     assert not d.structured and d.bias_interval[0] - 1e-9 <= 0.7 <= d.bias_interval[1] + 1e-9
-    assert "constant bias" in d.findings()[0] and "too high" in d.findings()[1]
+    assert "constant bias" in d.findings()[0] and "0.7 too high" in d.findings()[0]
 
 
 def test_a_perfect_model_is_said_to_be_one(tmp_path):

@@ -20,6 +20,10 @@ def command(
     time: options.Time = None,
     site: options.Site = None,
     drivers: options.Drivers = None,
+    transform: Annotated[
+        str | None, Option(metavar="NAME", help="log, sqrt or none.  [default: relative, for flows]")
+    ] = None,
+    threshold: Annotated[float | None, Option(help="The level for hits and false alarms.")] = None,
     learner: Annotated[str | None, Option(metavar="NAME", help="The error model.  [default: xgboost]")] = None,
     model: Annotated[Path | None, Option(metavar="FILE", help="A model already trained on the residual.")] = None,
     method: Annotated[str, Option(metavar="NAME", help="grouped, or global for one PCA of all columns.")] = "grouped",
@@ -35,7 +39,7 @@ def command(
     seed: options.Seed = 0,
 ) -> None:
     """Find when a model is wrong, and what goes with the error."""
-    check_folder(output, [*files, *filter(None, [model])])
+    check_folder(output, [*files, *filter(None, [model])], ("rows.csv", "symptoms.csv", "suspect.csv"))
     table = read_files(files, observed=observed, time=time, site=site)
 
     from residlens.cli.models import read_model
@@ -48,6 +52,8 @@ def command(
         time=time,
         site=site,
         drivers=options.names(drivers, list(table.columns)),
+        transform=transform,
+        threshold=threshold,
         learner=learner,
         model=model and read_model(model),
         method=method,
@@ -62,4 +68,8 @@ def command(
         scheduler=scheduler,
         seed=seed,
     )
-    write_folder(output, result, {"rows.csv": result.table()})
+    write_folder(
+        output,
+        result,
+        {"rows.csv": result.table(), "symptoms.csv": result.symptoms.reset_index(), "suspect.csv": result.suspect},
+    )

@@ -5,35 +5,37 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from residlens.report import clustering
-from residlens.report.diagnosis.plots import PLOTS
-from residlens.report.diagnosis.sentences import by_error, findings, p_text, regime_sentence, time_text
+from residlens.report import clustering, hydrology
+from residlens.report.diagnosis.drivers import by_error, regime_sentence, telling_regimes
+from residlens.report.diagnosis.plots import PLOTS, hydrographs
+from residlens.report.diagnosis.sentences import findings, names_drivers, p_text, time_text
+from residlens.report.diagnosis.symptoms import errors_word
 from residlens.report.diagnosis.timelines import chosen_site
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count, number, percent, series
+from residlens.stats.scores import SCORES
 
 if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
 
 _MOST_REGIMES_DRAWN = 6
-_SCORE_NAMES = {"rmse": "RMSE", "mae": "MAE", "max_error": "Maximum error", "bias": "Bias", "nse": "NSE", "kge": "KGE"}
-_SCORE_NAMES |= {"r2": "r²", "nrmse": "nRMSE (%)", "rows": "Rows"}
+_SITE_SCORES = ("nse", "kge", "rmse", "bias", "pbias", "peak_bias")
 
 Blocks = list[str | Figure | Table]
 
 
 def page(d: "Diagnosis") -> Page:
-    """Findings, the model's fit, the drivers, each regime, the checks and the settings."""
+    """Findings, the record, the symptoms, the scores, the drivers, each regime, the checks and the settings."""
     sections = [Section("The model and its error", _fit(d))]
-    if d.importance.any() and d.structured and not d.skill <= 0:
+    if len(d.symptoms):
+        sections.append(Section("What kind of error it is", _symptoms(d)))
+    sections.append(Section("Scores", _scores(d)))
+    if names_drivers(d):
         sections.append(Section("What goes with the error", _drivers(d)))
-    if len(d.regimes):
+    if names_drivers(d) and (regimes := telling_regimes(d)[:_MOST_REGIMES_DRAWN]):
         sections.append(Section("When the model is wrong", _regimes(d)))
-        sections += [Section(f"Regime {name}", _regime(d, name)) for name in by_error(d)[:_MOST_REGIMES_DRAWN]]
+        sections += [Section(f"Regime {name}", _regime(d, name)) for name in regimes]
     sections.append(Section("Checks", _checks(d)))
-    if d.site_scores is not None:
-        by_site = d.site_scores.rename(columns=_SCORE_NAMES).rename_axis(d.roles.site)
-        sections.append(Section("Sites", [Table(by_site, "The model's scores at each site.")]))
     times, sites = d.rows["time"], "" if d.site_scores is None else f" at {count(len(d.site_scores), 'site')}"
     span = " to ".join(time_text(d, time) for time in (times.min(), times.max()))
     subtitle = f"{d.roles.simulated} against {d.roles.observed}{sites}, {span}. "
@@ -50,16 +52,55 @@ def _at(d: "Diagnosis", site: Any) -> str:
 
 
 def _fit(d: "Diagnosis") -> Blocks:
-    where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", which holds most squared error")
+    where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", the worst")
+    green = " Green shows what the error model makes of it." * bool(d.importance.any())
+    blocks: Blocks = [*d.notes, _figure(d, "series", f"The record{where}.{green}")]
+    if len(d.suspect):
+        stretches = d.suspect.drop(columns=[] if d.roles.site else "site").rename(columns=str.capitalize)
+        blocks.append(Table(stretches, "Suspect observations."))
+    return blocks
+
+
+def _symptoms(d: "Diagnosis") -> Blocks:
+    shown = d.symptoms.assign(share=d.symptoms["share"].map(percent)).drop(columns="window")
+    shown = shown.drop(columns=["sites"] * (d.site_importance is None) + ["within"] * (not shown["within"].any()))
+    sizes = (
+        "Scale, damping and a flow's drift are ratios of simulated to observed. Timing is in steps and seasonal "
+        "timing in days, late being positive."
+        + " Sizes and their 95% bounds are medians over sites."
+        * (d.site_importance is not None)
+    )
     return [
-        *d.notes,
-        _figure(
-            d,
-            "series",
-            f"The record{where}." + " Green shows what the error model makes of it." * bool(d.importance.any()),
-        ),
-        Table(d.scores.to_frame().T.rename(columns=_SCORE_NAMES), "The model's scores."),
+        f"Each symptom is a change to the simulation with one number. Its share is the part of the {errors_word(d)} "
+        "that it removes on periods that did not size it. One with a large share is not found if chance or a driver "
+        "explains it.",
+        _figure(d, "symptoms", "What mending each symptom would remove, after those that were found."),
+        Table(shown.rename(columns=str.capitalize).rename_axis("Symptom"), sizes),
     ]
+
+
+def _scores(d: "Diagnosis") -> Blocks:
+    shown = pd.concat([d.scores.rename("value"), d.score_intervals, d.other_scores], axis=1).loc[
+        d.score_intervals.index
+    ]
+    over = " Skill scores are medians over sites." * (d.score_spread is not None)
+    labels = {name: score.label for name, score in SCORES.items()}
+    blocks: Blocks = [
+        Table(
+            shown.rename(index=labels, columns=str.capitalize).rename_axis("Score"),
+            f"Scores, with 95% intervals.{over}",
+        ),
+        *hydrology.figures(d, hydrographs),
+    ]
+    if d.site_scores is not None:
+        by_site = d.site_scores[[*(name for name in _SITE_SCORES if name in d.score_intervals.index), "rows"]]
+        by_site = by_site.sort_values("nse") if "nse" in by_site and d.mending.scale.relative else by_site
+        blocks.append(
+            Table(
+                by_site.rename(columns=labels | {"rows": "Rows"}).rename_axis(d.roles.site), "The scores at each site."
+            )
+        )
+    return blocks
 
 
 def _drivers(d: "Diagnosis") -> Blocks:
@@ -67,7 +108,11 @@ def _drivers(d: "Diagnosis") -> Blocks:
     blocks: Blocks = [
         f"A driver's contribution is its part of the predicted residual, now and through its history.{unseen} "
         "A driver that goes with the error is a lead to follow, not a proven cause.",
-        _figure(d, "importance", "The importance of each driver, with 95% intervals."),
+        _figure(
+            d,
+            "importance",
+            "The importance of each driver" + " and symptom" * bool(d.mending.columns) + ", with 95% intervals.",
+        ),
         _figure(
             d,
             "effects",
@@ -130,7 +175,7 @@ def _regime(d: "Diagnosis", name: int) -> Blocks:
 
 def _checks(d: "Diagnosis") -> Blocks:
     blocks: Blocks = [
-        f"The test for a pattern gives {p_text(d.p_value)}. It allows for the residual's memory, and it alone decides."
+        f"The test for a pattern in the drivers gives {p_text(d.driver_p_value)}. It allows for the residual's memory."
     ]
     if np.isfinite(d.checks.f_statistic):
         blocks.append(
@@ -142,7 +187,7 @@ def _checks(d: "Diagnosis") -> Blocks:
         blocks.append(
             Table(
                 errors,
-                f"Validation RMSE by length of history. The final R² is {d.skill:.2f}.",
+                f"Validation RMSE by length of history. The final R² is {d.driver_skill:.2f}.",
             )
         )
     if d.confusion is not None:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, one_of
-from residlens.report import clustering
-from residlens.report.diagnosis import profiles, timelines
+from residlens.report import clustering, hydrology
+from residlens.report.diagnosis import profiles, symptoms, timelines
 from residlens.report.explanation import driver_panels, importance_bars, level_ticks
 from residlens.report.style import BLUE, GREY, INK, Plot, label, legend_above, panels
 
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
 
 _MOST_PANELS, _MOST_NUMBERED = 6, 12
+
+
+def hydrographs(d: "Diagnosis") -> hydrology.Hydrographs:
+    """What the hydrologists' figures show of a diagnosis."""
+    return hydrology.Hydrographs(d.rows, quantity=str(d.roles.observed), unit=d.roles.unit, amount=d.amount)
 
 
 def _importance(d: "Diagnosis", ax: "Axes") -> None:
@@ -46,7 +51,9 @@ def _effects(d: "Diagnosis", ax: "Axes", driver: str | None = None) -> None:
         against = curve["against"].iloc[0]
         panel.set_xlabel(label(against, d.roles.units.get(name, "")).replace(" over the last", "\nover the last"))
         if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            panel.set_ylabel(label("Residual − baseline", d.roles.unit))
+            panel.set_ylabel(
+                label("On a usual step" if d.mending.scale.relative else "Residual − baseline", d.roles.unit)
+            )
     legend_above(grid[0], columns=1)
 
 
@@ -103,6 +110,8 @@ def _of_clustering(paint: Callable[..., Any]) -> Callable[..., Any]:
 
 PLOTS = {
     "series": Plot(timelines.series, (7.5, 4.0)),
+    "symptoms": Plot(symptoms.shares, (5.5, 2.3)),
+    **hydrology.plots(hydrographs),
     "importance": Plot(_importance, (5.5, 2.8)),
     "effects": Plot(_effects, (7.5, 4.6)),
     "contributions": Plot(timelines.contributions, (7.5, 3.4)),

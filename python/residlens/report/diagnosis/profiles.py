@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from residlens.report.diagnosis.drivers import ranked
 from residlens.report.diagnosis.timelines import chosen_regime
 from residlens.report.explanation import level_ticks
 from residlens.report.series import time_axis, time_values
@@ -23,7 +24,7 @@ def profile(d: "Diagnosis", ax: "Axes", regime: Any = None) -> None:
     regime = chosen_regime(d, regime)
     some = slice(None, None, -(-len(d.rows) // _MOST_ROWS))
     labels, residual = d.clusters.to_numpy()[some], d.rows["residual"].iloc[some]
-    member, shade, names = labels == regime, colour(regime - 1), list(d.importance.index[:_MOST_DRIVERS])
+    member, shade, names = labels == regime, colour(regime - 1), list(ranked(d).index[:_MOST_DRIVERS])
     boxes, bars, density = panels(ax, 1, 3, width_ratios=(1.1, 1, 1))
 
     measured = {name: d.values[name].iloc[some] for name in names if name in d.roles.drivers}

@@ -5,64 +5,69 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from residlens.report.diagnosis import drivers
+from residlens.report.diagnosis.leads import what_to_look_at
+from residlens.report.diagnosis.symptoms import ratio_text, snow_findings, symptom_findings
 from residlens.report.words import count, number, percent, series
+from residlens.stats.sign_flips import LEVEL
+from residlens.table.suspect import suspect_text
 from residlens.table.times import DAY
 
 if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
 
-_MOST_REGIMES_UP_FRONT = 4
+_MOST_REGIMES, _MOST_SYMPTOMS = 4, 6
 _WEAK_SKILL = 0.15
-_NOTABLE = 0.3  # of the top driver's importance
-_RARE_BUT_LARGE = 2  # times the top driver's sum of squared contributions
+_WORTH_NAMING = 0.05  # of the whole error, beside symptoms
 _CORRELATED = 0.8
-_UNSTABLE = 0.6  # Hennig's (2007) bound for a cluster that should not be trusted
-_FAIR_RULE, _LOOSE_RULE = 0.55, 0.35
 _NEAR_MISS = 0.15
+_EXTREMES = {"peak_bias": ("Annual peaks", 10), "low_flow_bias": ("Low flows", 20)}  # the least bias to name, in %
 
 
 def findings(d: "Diagnosis") -> list[str]:
-    """The verdict, the drivers, the worst regimes, the scores and the cautions."""
-    worst = by_error(d)[:_MOST_REGIMES_UP_FRONT]
-    found = [_verdict(d), *_one_offs(d), *(_drivers(d) if d.structured and not d.skill <= 0 else [])]
-    found += [f"Regime {name}: {regime_sentence(d, name)}" for name in worst]
-    if len(d.regimes) > len(worst):
-        rest = d.regimes.drop(worst)["share_of_error"]
-        found.append(f"{percent(rest.sum())} of the squared error lies in {count(len(rest), 'more regime')}.")
-    return [*found, _scores(d), *_cautions(d)]
-
-
-def by_error(d: "Diagnosis") -> list[int]:
-    """The regimes, starting with the one that holds most squared error."""
-    return list(d.regimes.sort_values("share_of_error", ascending=False, kind="stable").index)
-
-
-def leading(d: "Diagnosis") -> list[str]:
-    """The drivers worth naming: the first, and those whose importance is sizeable and clear of zero."""
-    clear = (d.importance >= _NOTABLE * d.importance.iloc[0]) & (d.importance_interval["low"] > 0)
-    return list(d.importance.index[clear | (d.importance == d.importance.iloc[0])])[:4]
-
-
-def regime_sentence(d: "Diagnosis", name: int) -> str:
-    """When a regime occurs, how wrong the model is there, and what goes with that."""
-    regime, unit = d.regimes.loc[name], d.roles.unit
-    fair = regime["rule_phi"] >= _FAIR_RULE and regime["rule"] not in regime["when"]
-    loose = regime["rule_phi"] >= _LOOSE_RULE and not regime["when"].startswith("mostly")
-    where = regime["when"] + (f" ({'rule' if fair else 'loosely'}: {regime['rule']})" if fair or loose else "")
-    mean, rmse = regime["mean_residual"], number(regime["rmse"], unit, 2)
-    size = f"{number(abs(mean), unit, 2)} too {'high' if mean > 0 else 'low'} on average"
-    error = f"is {size}" if abs(mean) >= 0.35 * regime["rmse"] else f"errs both ways, with an RMSE of {rmse}"
-    text = (
-        f"On {percent(regime['share_of_time'])} of steps, {where}, the model {error}. "
-        f"These steps hold {percent(regime['share_of_error'])} of the squared error."
+    """Suspect observations; what is wrong and by how much, the largest first; the scores; and what to look at."""
+    if d.scores["max_error"] == 0:
+        return [*_suspect(d), "The simulation equals the observations on every row. There is no error to diagnose."]
+    sized = sorted(symptom_findings(d), key=lambda pair: -pair[0])[:_MOST_SYMPTOMS]
+    named, extremes = names_drivers(d), _extremes(d)
+    if named:
+        sized.append((_drivers_share(d), _drivers(d)))
+    wrong = [*snow_findings(d), *(text for _, text in sorted(sized, key=lambda pair: -pair[0]))]
+    # A weak pattern comes after floods or low flows that are plainly wrong.
+    wrong = (
+        [*extremes.values(), *wrong]
+        if len(sized) == named and d.driver_skill < _WEAK_SKILL and not d.snow
+        else [*wrong, *extremes.values()]
     )
-    if "share_outside" in regime:
-        text += (
-            f" {percent(regime['share_outside']).capitalize()} of their observations lie outside every behavioural run."
-        )
-    if regime["stability"] < _UNSTABLE:
-        text += " This regime often dissolves when the record is resampled, so do not lean on its edges."
-    return text
+    rest = drivers.more_on_drivers(d) if named else [_no_drivers(d, bool(wrong))]
+    regimes = drivers.telling_regimes(d)[:_MOST_REGIMES] if named else []
+    strong = drivers.leading(d)[:2] if named and not _drivers_share(d) < _WEAK_SKILL else []
+    return [
+        *_suspect(d),
+        *wrong,
+        *(rest if not wrong else []),
+        *_one_offs(d),
+        *(rest if wrong else []),
+        *(f"Regime {name}: {drivers.regime_sentence(d, name)}" for name in regimes),
+        _scores(d),
+        *_cautions(d),
+        *what_to_look_at(d, strong, [] if strong or d.snow else list(extremes)),
+    ]
+
+
+def names_drivers(d: "Diagnosis") -> bool:
+    """Whether the drivers predict enough of the error to be named."""
+    found = d.driver_p_value < LEVEL and not d.driver_skill <= 0 and drivers.ranked(d).any()
+    return bool(found and not (d.mending.columns and _drivers_share(d) < _WORTH_NAMING))
+
+
+def _drivers_share(d: "Diagnosis") -> float:
+    """Of the whole squared error, on the footing of the symptoms' shares."""
+    if not d.symptoms["found"].any() or np.isnan(d.driver_skill):
+        return float(np.nan_to_num(d.driver_skill, nan=1))
+    offset = d.symptoms.loc["offset"]
+    left = (1 - d.skill) / max(1 - d.driver_skill, 1e-12) if d.mending.columns else 1
+    return d.driver_skill * left * (1 - offset["share"] * (offset["found"] and not offset["within"]))
 
 
 def p_text(p_value: float) -> str:
@@ -80,6 +85,8 @@ def time_text(d: "Diagnosis", time: Any) -> str:
 def _one_offs(d: "Diagnosis") -> list[str]:
     found = []
     for one in d.one_offs.itertuples():
+        if one.kind == "shift" and d.symptoms["found"].get("drift", False):
+            continue
         when = " to ".join(dict.fromkeys(time_text(d, time) for time in (one.start, one.end)))
         when += f" at {d.roles.site} {one.site}" if one.site else ""
         share = f"{percent(one.share_of_variance)} of the error's variance"
@@ -102,63 +109,65 @@ def _one_offs(d: "Diagnosis") -> list[str]:
     return found
 
 
-def _verdict(d: "Diagnosis") -> str:
-    if d.scores["max_error"] == 0:
-        return "The simulation equals the observations on every row. There is no error to diagnose."
-    if not d.structured:
-        plain = "a constant bias plus noise" if _biased(d) else "noise"
-        near = f" The nearest to one goes with {d.lead}." if d.lead and d.p_value < _NEAR_MISS else ""
-        return (
-            f"No pattern was found in the error ({p_text(d.p_value)}): with these drivers it cannot be told from "
-            f"{plain}, so no regimes are offered.{near} A longer record or other drivers may yet show one."
-        )
-    opening = f"The error holds a pattern ({p_text(d.p_value)})"
-    if np.isnan(d.skill):
-        return f"{opening}. Your model's skill could not be checked on unseen rows, so it may partly describe noise."
-    if d.skill <= 0:
-        clearest = f", most clearly with {d.lead}" if d.lead else ""
-        return (
-            f"{opening}{clearest}. But the error model predicts unseen periods no better than a constant does, so "
-            "the drivers are not ranked and no regimes are offered. A longer record would help."
-        )
-    unseen = "randomly withheld rows" if d.settings["preset"] else "periods that the error model never saw"
-    weak = " That is little: most of the error goes with none of them." if d.skill < _WEAK_SKILL else ""
-    return f"{opening}. The drivers predict {percent(d.skill)} of its variance on {unseen}.{weak}"
+def _suspect(d: "Diagnosis") -> list[str]:
+    if d.suspect.empty:
+        return []
+    text = f"{suspect_text(d.suspect)} They steer nothing here."
+    if (every := d.other_scores.get("with suspect observations")) is not None and np.isfinite(every["nse"]):
+        text += f" The NSE is {d.scores['nse']:.3f} without them, and {every['nse']:.3f} with them."
+    return [text]
 
 
-def _drivers(d: "Diagnosis") -> list[str]:
-    names, interval = leading(d), d.importance_interval
-    also = f", then with {series(names[1:])}" if names[1:] else ""
-    text = f"The error goes most with {names[0]}{also}."
-    if copies := next((twins for twins in d.twins if names[0] in twins), None):
-        rest = [name for name in names if name not in copies]
-        text = f"The error goes most with {series(copies)}" + (f", then with {series(rest)}." if rest else ".")
-    elif len(names) > 1 and interval["high"][names[1]] > interval["low"][names[0]]:
-        text += " Their intervals overlap, so the order is not certain."
-    found = [text + _trend(d, names[0])]
-    squares = d.contributions.pow(2).sum()
-    if squares.max() > _RARE_BUT_LARGE * squares[names[0]]:
-        found.append(
-            f"That is on a usual step. The largest errors go with {squares.idxmax()}.{_trend(d, squares.idxmax())}"
+def _drivers(d: "Diagnosis") -> str:
+    where, beside = drivers.direction(d, drivers.leading(d)[0]), bool(d.mending.columns)
+    opening = f"{'Beyond its symptoms, the' if beside else 'The'} model is {where}. " if where else ""
+    text = f"{opening}{'What they leave' if beside else 'The error'} {drivers.goes_with(d)} "
+    text += f"It holds a pattern ({p_text(d.driver_p_value)})"
+    if np.isnan(d.driver_skill):
+        return f"{text}. Your model's skill could not be checked on unseen rows, so it may partly describe noise."
+    unseen = "randomly withheld rows" if d.settings["preset"] else "unseen periods"
+    weak = " That is little: most of the error goes with none of them." if d.driver_skill < _WEAK_SKILL else ""
+    return f"{text}: the drivers predict {percent(d.driver_skill)} of its variance on {unseen}.{weak}"
+
+
+def _no_drivers(d: "Diagnosis", beside: bool) -> str:
+    """What to say in place of a ranking. ``beside`` is whether something else was found."""
+    if not len(drivers.ranked(d)):
+        return (
+            "" if beside else "No symptom was found. "
+        ) + "The table has no drivers: add the model's inputs, to learn what goes with the error."
+    p, subject = p_text(d.driver_p_value), "what is left" if beside else "the error"
+    if d.driver_p_value >= LEVEL:
+        near = f" The nearest to one goes with {d.lead}." if d.lead and d.driver_p_value < _NEAR_MISS else ""
+        plain = "a constant bias plus noise" if _biased(d) and not beside else "noise"
+        return (
+            f"No pattern was found in {subject} ({p}): with these drivers it cannot be told from {plain}, so no "
+            f"regimes are offered.{near} A longer record or other drivers may yet show one."
         )
-    if d.pair:
-        found.append(f"{d.pair[0]} and {d.pair[1]} act together: the effect of one depends on the other.")
+    if beside:
+        return (
+            f"The drivers add little: on unseen periods they predict {percent(max(_drivers_share(d), 0))} of the error."
+        )
+    clearest = f", most clearly with {d.lead}" if d.lead else ""
+    return (
+        f"No symptom was found, and the drivers predict unseen periods no better than a constant does, so none is "
+        f"ranked. The error holds a pattern ({p}){clearest}, but one too small or too rare to learn from this record."
+    )
+
+
+def _extremes(d: "Diagnosis") -> dict[str, str]:
+    """Floods and low flows that are clearly wrong, unless they are so by the symptoms alone."""
+    found, mended = {}, d.other_scores.get("with symptoms mended", d.scores)
+    for name, (what, least) in _EXTREMES.items():
+        if name in d.score_intervals.index and min(abs(d.scores[name]), abs(mended[name])) >= least:
+            lower, upper = d.score_intervals.loc[name]
+            if lower * upper > 0:
+                where = " at the median site" * (d.score_spread is not None)
+                found[name] = (
+                    f"{what} are {ratio_text(1 + d.scores[name] / 100)}{where} "
+                    f"(95% interval {lower:+.0f}% to {upper:+.0f}%)."
+                )
     return found
-
-
-def _trend(d: "Diagnosis", name: str) -> str:
-    curve = d.effects[d.effects["driver"] == name].reset_index(drop=True)
-    if len(curve) < 2:
-        return ""
-    low, high = (curve.loc[place] for place in (curve["contribution"].idxmin(), curve["contribution"].idxmax()))
-    span = number(high["contribution"] - low["contribution"], d.roles.unit, 2)
-    against = high["against"] if name in (*d.roles.drivers, d.roles.site) else f"the {high['against']}"
-    places = f"where {against} is {_place(high)} than where it is {_place(low)}"
-    return f" The contribution of {name} to simulated − observed is {span} higher {places}."
-
-
-def _place(point: pd.Series) -> str:
-    return point["level"] or f"near {number(point['value'])}"
 
 
 def _biased(d: "Diagnosis") -> bool:
@@ -166,14 +175,40 @@ def _biased(d: "Diagnosis") -> bool:
 
 
 def _scores(d: "Diagnosis") -> str:
+    nse, mended = d.scores["nse"], d.other_scores.get("with symptoms mended", d.scores)["nse"]
+    rise = f" With the symptoms mended it would rise to {mended:.3f}." if mended > nse + 0.005 else ""
+    if d.score_spread is not None:
+        return _scores_over_sites(d, d.score_spread) + rise
     unit, bias = d.roles.unit, d.scores["bias"]
     text = f"Over {count(len(d.rows), 'row')}, the RMSE is {number(d.scores['rmse'], unit)}"
-    text += "." if np.isnan(d.scores["nse"]) else f" and the NSE is {d.scores['nse']:.3f}."
+    text += "." if np.isnan(nse) else f" and the NSE is {nse:.3f}.{rise}"
+    if d.scores.get("seasonal_skill", np.nan) < 0:
+        text += " The mean of each day of the year would do better than the model."
     interval = f"95% interval {number(d.bias_interval[0], digits=2)} to {number(d.bias_interval[1], digits=2)}"
     if not _biased(d):
         return f"{text} The mean error, {number(bias, unit, 2)}, cannot be told from zero ({interval})."
-    size = f"{number(abs(bias), unit)} too {'high' if bias > 0 else 'low'}"
-    return f"{text} The model has a bias: it is {size} on average ({interval})."
+    return f"{text} On average the model is {number(abs(bias), unit)} too {'high' if bias > 0 else 'low'} ({interval})."
+
+
+def _scores_over_sites(d: "Diagnosis", spread: pd.DataFrame) -> str:
+    assert d.site_scores is not None
+    sites, nse, sides = d.site_scores, spread.loc["nse"], []
+    for sign, end, word in ((1, "lower", "high"), (-1, "upper", "low")):
+        sizes = (sign * sites["pbias" if d.amount else "bias"])[sign * sites[f"bias_{end}"] > 0].nlargest(len(sites))
+        if len(sizes):
+            most = f"{sizes.iloc[0]:.0f}%" if d.amount else number(sizes.iloc[0], d.roles.unit, 2)
+            named = series(sizes.index) if len(sizes) <= 3 else f"{len(sizes):,} sites"
+            sides.append(
+                f"too {word} at {named} (by {most if len(sizes) == 1 else f'up to {most}, at {sizes.index[0]}'})"
+            )
+    bias = (
+        f"On average the model is {', and '.join(sides)}." if sides else "No site's mean error can be told from zero."
+    )
+    half = f", and the middle half from {nse['q25']:.2f} to {nse['q75']:.2f}" * (len(sites) >= 8)
+    if np.isnan(nse["median"]):
+        return f"{bias} Over {count(len(sites), 'site')}, the RMSE is {number(d.scores['rmse'], d.roles.unit)}."
+    extent = f"the NSE runs from {nse['min']:.2f} to {nse['max']:.2f}{half}"
+    return f"{bias} Over {count(len(sites), 'site')}, {extent}; the median is {nse['median']:.3f}."
 
 
 def _cautions(d: "Diagnosis") -> list[str]:
@@ -183,10 +218,11 @@ def _cautions(d: "Diagnosis") -> list[str]:
             "This is the published recipe. Its random split flatters the skill, and its contributions neither add up "
             "nor have a meaningful sign. Check any conclusion with the default settings."
         )
-    if not d.structured or d.skill <= 0:
+    found += [note for note in d.notes if note.startswith("Paired")]
+    if not names_drivers(d):
         return found
     found += [f"The data cannot tell {series(twins)} apart, so they share their credit evenly." for twins in d.twins]
-    top, correlations = d.importance.index[0], d.checks.correlations
+    top, correlations = drivers.ranked(d).index[0], d.checks.correlations
     if top in correlations:
         copies = next((twins for twins in d.twins if top in twins), [top])
         close = correlations[top].drop(copies).loc[lambda r: r.abs() >= _CORRELATED]

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing, one_of
-from residlens.report.diagnosis.sentences import by_error
+from residlens.report.diagnosis.drivers import by_error
 from residlens.report.series import line, time_axis, time_values
-from residlens.report.style import CORRECTED, GREY, INK, OBSERVED, SIMULATED, colour, label, legend_above, panels
+from residlens.report.style import CORRECTED, GREY, INK, OBSERVED, RED, SIMULATED, colour, label, legend_above, panels
+from residlens.table.suspect import REPEATED
 from residlens.table.times import DAY, YEAR, ticks
 from residlens.table.values import label_text
 
@@ -30,9 +31,11 @@ def chosen_regime(d: "Diagnosis", regime: Any) -> int:
 
 
 def chosen_site(d: "Diagnosis", site: Any) -> str | None:
-    """The site asked for, or the one with most squared error."""
+    """The site asked for, or the worst: by its NSE where sites differ in size, and otherwise by its squared error."""
     if d.site_scores is None:
         return None
+    if site is None and d.mending.scale.relative and d.site_scores["nse"].notna().any():
+        return d.site_scores["nse"].idxmin()
     if site is None:
         return (d.site_scores["rmse"] ** 2 * d.site_scores["rows"]).idxmax()
     return one_of("site", label_text(site), d.site_scores.index)
@@ -65,6 +68,7 @@ def series(d: "Diagnosis", ax: "Axes", site: Any = None, start: Any = None, end:
     rows = d.rows.iloc[window(d, site, start, end)]
     top, bottom = panels(ax, 2, 1, sharex=True, height_ratios=(3, 2))
     _values(d, top, rows)
+    _shade_suspect(d, top, chosen_site(d, site), rows["time"], whole=start is None and end is None)
     bottom.axhline(0, color=GREY, linewidth=0.6)
     line(bottom, rows["time"], rows["residual"], color=INK, linewidth=0.7, label="Residual")
     if d.importance.any():
@@ -117,9 +121,22 @@ def example(d: "Diagnosis", ax: "Axes", regime: Any = None) -> None:
 
 
 def _values(d: "Diagnosis", ax: "Axes", rows: pd.DataFrame) -> None:
-    line(ax, rows["time"], rows["observed"], color=OBSERVED, label="Observed")
+    line(ax, rows["time"], rows["observed"], color=OBSERVED, label="Observed", zorder=3, linewidth=0.8)
     line(ax, rows["time"], rows["simulated"], color=SIMULATED, linewidth=0.9, label="Simulated")
     ax.set_ylabel(label("Value" if str(d.roles.observed).lower() == "observed" else d.roles.observed, d.roles.unit, 20))
+
+
+def _shade_suspect(d: "Diagnosis", ax: "Axes", site: str | None, times: pd.Series, whole: bool) -> None:
+    stretches = d.suspect[(d.suspect["site"] == (site or "")) & (d.suspect["kind"] != REPEATED)]
+    for place, one in enumerate(stretches.itertuples()):
+        if whole or (one.start <= times.iloc[-1] and one.end >= times.iloc[0]):
+            ax.axvspan(
+                *time_values([one.start, one.end]),
+                color=RED,
+                alpha=0.15,
+                linewidth=0,
+                label=None if place else "Suspect, left out",
+            )
 
 
 def _edges(times: pd.Series) -> np.ndarray:

@@ -1,0 +1,186 @@
+"""Every site's symptoms, less those that a driver explains better.
+
+A driver's fault also shows as a weak symptom: too little sun makes a stream look damped. So the two compete on unseen
+periods. A symptom stands if it does about as well as the drivers, or if it clearly adds to them.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from residlens.diagnosis.quick_trees import MOST_ROWS, held_out_trees
+from residlens.explain.attribution import sample_rows
+from residlens.features.inputs import Inputs
+from residlens.progress import progress
+from residlens.stats.error_scale import ErrorScale
+from residlens.stats.scales import is_amount
+from residlens.symptoms.changes import OF_THE_DRIFT, SYMPTOMS, Change, allowing_for
+from residlens.symptoms.selection import ALPHA, Symptom, site_symptoms
+from residlens.symptoms.series import Series, fast_parts, site_series
+
+COLUMNS = ["found", "share", "size", "lower", "upper", "within", "window"]
+_LAGS = 8
+# A symptom stands if its squared error is at most the first times the drivers', or with theirs at most the second.
+# Smoothing the observations also takes their noise out, so more is asked of a blur.
+_STANDS, _BLUR_STANDS = (1.05, 0.9), (0.9, 0.7)
+
+
+@dataclass(frozen=True, eq=False)
+class Symptoms:
+    """What was sized at each site."""
+
+    by_site: dict[str, list[Symptom]]
+    step: float
+
+    def changes(self, site: str, names: Collection[str] = SYMPTOMS) -> list[Change]:
+        """Those found at a site, in the order in which they are taken off."""
+        return [one.change for one in self.by_site[site] if one.found and one.change.symptom in names]
+
+    @cached_property
+    def site_table(self) -> pd.DataFrame:
+        """Six rows for each site, the largest share first."""
+        rows = []
+        for site, sized in self.by_site.items():
+            own = dict.fromkeys(SYMPTOMS, (False, 0.0, np.nan, np.nan, np.nan, "", np.nan))
+            mean = _mean_of_the_drift(sized)
+            for one in sized:
+                within = OF_THE_DRIFT if one is mean else str(one.change.confinement or "")
+                window = 2 * one.change.reach / self.step or np.nan
+                share = max(one.share, 0) + (mean.share if mean and one.change.symptom == "drift" else 0)
+                own[one.change.symptom] = one.found, share, one.change.size, one.lower, one.upper, within, window
+            rows += [(site, name, *row) for name, row in sorted(own.items(), key=lambda pair: -pair[1][1])]
+        return pd.DataFrame(rows, columns=["site", "symptom", *COLUMNS]).set_index(["site", "symptom"])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Over sites: the mean share, and the medians of the sites at which a symptom is found, or else of all."""
+        rows = {}
+        for name, part in self.site_table.groupby("symptom", sort=False):
+            shown = part[part["found"]] if part["found"].any() else part
+            rows[name] = {
+                "found": part["found"].any(),
+                "share": shown["share"].sum() / len(part),
+                **shown[["size", "lower", "upper"]].median(),
+                "within": shown["within"].mode()[0],
+                "window": shown["window"].median(),
+                "sites": part["found"].sum(),
+            }
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("symptom")
+        return table.sort_values("share", ascending=False, kind="stable")
+
+    @property
+    def skill(self) -> float:
+        """The share that they remove of the squared error about any constant offset, as a mean over sites."""
+        shares = [[(one.change.constant, one.share) for one in sized if one.found] for sized in self.by_site.values()]
+        sums = np.array([[sum(share for kind, share in own if kind == one) for one in (False, True)] for own in shares])
+        return float(np.mean(sums[:, 0] / np.maximum(1 - sums[:, 1], 1e-12)).clip(0, 1))
+
+    @property
+    def p_value(self) -> float:
+        """A bound on the chance of a symptom as clear, other than a constant offset, among the six."""
+        found = (one for sized in self.by_site.values() for one in sized if one.found and not one.change.constant)
+        return min(len(SYMPTOMS) * min((one.alpha for one in found), default=1.0), 1.0)
+
+
+def _mean_of_the_drift(sized: list[Symptom]) -> Symptom | None:
+    """The scale or offset that comes of drifting away from being right. Mending the drift mends that too."""
+    found = {one.change.symptom: one for one in sized if one.found and not one.change.confinement}
+    if "drift" not in found:
+        return None
+    drift = found["drift"].change
+    mean, size = (found.get("scale"), np.log) if drift.ratio else (found.get("offset"), float)
+    return mean if mean and abs(size(mean.change.size)) < 0.7 * abs(size(drift.size)) else None
+
+
+def find_symptoms(inputs: Inputs, scale: ErrorScale, seed: int) -> Symptoms:
+    """Select symptoms at each site. One that falls is barred, and the sites that had it select again."""
+    run = inputs.run
+    amount = is_amount(run.observed[run.paired], run.site[run.paired], run.roles.unit)
+    sized: dict[str, list[Symptom]] = {}
+    barred: list[str] = []
+    contest = _Contest(inputs, scale, amount, seed, {})
+    while True:
+        with progress("Looking for symptoms", len(run.sites.categories)) as advance:
+            for site, series in site_series(run, scale):
+                if len(series.paired) and (
+                    site not in sized or any(one.found and one.change.symptom in barred for one in sized[site])
+                ):
+                    sized[site] = site_symptoms(series, amount, barred)
+                advance(1)
+        symptoms = Symptoms(sized, run.roles.step)
+        if (fallen := contest.first_to_fall(symptoms)) is None:
+            return symptoms
+        barred.append(fallen)
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    inputs: Inputs
+    scale: ErrorScale
+    amount: bool
+    seed: int
+    known: dict[bytes, float]  # the drivers' error, by the series that they were given
+
+    def first_to_fall(self, symptoms: Symptoms) -> str | None:
+        """Symptoms are tried from the largest down, each after those that stand."""
+        standing: list[str] = []
+        for name in symptoms.table.index[symptoms.table["found"]]:
+            if _by_chance(symptoms, name) or not self._stands(symptoms, name, standing):
+                return name
+            standing.append(name)
+        return None
+
+    def _stands(self, symptoms: Symptoms, name: str, standing: list[str]) -> bool:
+        changes = [change for site in symptoms.by_site for change in symptoms.changes(site, [name])]
+        # A wrong mean or volume is a fact, whatever goes with it.
+        plain = np.mean([change.confinement is None for change in changes]) >= 0.5
+        if not self.inputs.coding.names or (plain and (name == "offset" or (name == "scale" and self.amount))):
+            return True
+        rows, before, after = (
+            np.concatenate(part) for part in zip(*self._errors(symptoms, name, standing), strict=True)
+        )
+        some = sample_rows(np.arange(len(rows)), MOST_ROWS, self.seed)
+        blurs = np.mean([change.blurs for change in changes]) >= 0.5
+        alone, together = _BLUR_STANDS if blurs else _STANDS
+        drivers = self._left_by_drivers(rows[some], before[some])
+        if np.mean(after[some] ** 2) <= alone * drivers:
+            return True
+        if blurs and drivers < np.mean(before[some] ** 2) / 2:  # What the drivers leave is then mostly noise.
+            return False
+        return self._left_by_drivers(rows[some], after[some]) <= together * drivers
+
+    def _errors(self, symptoms: Symptoms, name: str, standing: list[str]) -> Iterator[tuple[np.ndarray, ...]]:
+        """At each site with the symptom: rows, and their centred errors before and after it is allowed for."""
+        for site, series in site_series(self.inputs.run, self.scale):
+            for change in symptoms.changes(site, [name]) if site in symptoms.by_site else ():
+                before = allowing_for(series, symptoms.changes(site, standing))
+                errors = before.error, _systematic_part_off(change.anchored(before), before)
+                yield series.rows[series.paired], *(error - error.mean() for error in errors)
+
+    def _left_by_drivers(self, rows: np.ndarray, error: np.ndarray) -> float:
+        if (key := error.tobytes()) not in self.known:
+            left = error - held_out_trees(self.inputs, rows, error, self.seed, _LAGS)
+            self.known[key] = float(min(np.mean(left**2), np.mean(error**2)))
+        return self.known[key]
+
+
+def _systematic_part_off(change: Change, series: Series) -> np.ndarray:
+    """The error without a symptom. Damping is regressed on the calmer series, so that it gains nothing from noise."""
+    if change.symptom != "damping" or change.blurs or change.confinement:
+        return change.allowed_for(series).error
+    calmer = fast_parts(series, change.reach)[int(change.size > 1)]
+    return series.error - calmer * (calmer @ series.error) / (calmer @ calmer)
+
+
+def _by_chance(symptoms: Symptoms, name: str) -> bool:
+    """Whether so many sites could show a symptom at the level ALPHA, or so clearly, if none had it."""
+    from scipy.special import bdtrc
+
+    levels = [
+        one.alpha for sized in symptoms.by_site.values() for one in sized if one.found and one.change.symptom == name
+    ]
+    chances = (bdtrc(sum(one <= level for one in levels) - 1, len(symptoms.by_site), level) for level in set(levels))
+    return min(chances) > 2 * ALPHA
