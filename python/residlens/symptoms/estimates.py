@@ -106,7 +106,10 @@ def _drift(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarr
 def _damping(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarray, ...]:
     """The ratio of the fast parts' spreads. Noise cannot put both regression slopes on one side of 1 (Frisch 1934)."""
     x, y = fast_parts(series, change.reach)
-    return x**2, y**2, x * (x - y), y * (x - y)
+    squares = x**2, y**2
+    if x @ x < y @ y:  # What a blur leaves of the fastest swings may be out of phase, so slower ones bear witness.
+        x, y = fast_parts(series, 3 * change.reach)
+    return *squares, x * (x - y), y * (x - y)
 
 
 def _timing(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarray, ...]:

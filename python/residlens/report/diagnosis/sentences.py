@@ -225,7 +225,7 @@ def _cautions(d: "Diagnosis") -> list[str]:
     top, correlations = drivers.ranked(d).index[0], d.checks.correlations
     if top in correlations:
         copies = next((twins for twins in d.twins if top in twins), [top])
-        close = correlations[top].drop(copies).loc[lambda r: r.abs() >= _CORRELATED]
+        close = correlations[top].drop(copies, errors="ignore").loc[lambda r: r.abs() >= _CORRELATED]
         if len(close):
             others = series(f"{name} (r = {r:.2f})" for name, r in close.items())
             found.append(f"{top} moves closely with {others}, so the process behind the error may involve any of them.")
