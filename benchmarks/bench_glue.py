@@ -1,6 +1,10 @@
-"""GLUE on ten years of the Leaf River. Run whole, or name cases: speed, quantiles, memory."""
+"""GLUE on ten years of the Leaf River. Run whole, or name cases: speed, quantiles, memory, workers, failures."""
 
+import ctypes
 import sys
+import tempfile
+import time
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -85,7 +89,72 @@ print(f"runs {middle - start:.1f} s, bounds of {len(ensemble):,} behavioural set
     print(f"a million sets: {printed}, peak {peak:.2f} GiB (goal 2, {'met' if peak <= 2 else 'MISSED'})")
 
 
+def tank(parameters: dict[str, float], table: pd.DataFrame) -> np.ndarray:
+    return parameters["k"] * table["rain"].to_numpy()
+
+
+def slow_models(folder: Path, table: pd.DataFrame) -> dict[str, object]:
+    """The same model three ways. Each keeps a core busy for about 50 ms a run."""
+
+    def in_python(parameters: dict[str, float], table: pd.DataFrame) -> np.ndarray:
+        end = time.process_time() + 0.05
+        while time.process_time() < end:
+            pass
+        return tank(parameters, table)
+
+    in_r = "function(p, t) { end <- proc.time()[[1]] + 0.05; while (proc.time()[[1]] < end) NULL; p$k * t$rain }"
+    table["rain"].to_csv(folder / "rain.txt", index=False, header=False)
+    awk = 'BEGIN { for (i = 0; i < 1.5e6; i++) s += i; print "flow" > "out.csv" } { print k * $1 > "out.csv" }'
+    program = rl.glue.command(["awk", "-v", "k={{k}}", awk, folder / "rain.txt"], output="out.csv")
+    return {"Python": in_python, "R": rl.r.function(in_r), "a command": program}
+
+
+def workers() -> None:
+    table, ranges = ten_years(), {"k": (0.1, 1)}
+
+    def against_one_process(case: str, model: object, n: int, goal: float) -> None:
+        rl.glue.run(model, table, ranges=ranges, n=2, workers=0)
+        ours, runs = timed(lambda: rl.glue.run(model, table, ranges=ranges, n=n, workers=2))
+        theirs, alone = timed(lambda: rl.glue.run(model, table, ranges=ranges, n=n, workers=0))
+        same = runs.scores.equals(alone.scores) and not runs.failed
+        line(case, ours, "no workers", theirs, goal=goal, agreement=f"equal scores: {same}", agrees=same)
+
+    against_one_process("1,000 runs of microseconds", tank, 1000, 0.5)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, model in slow_models(Path(folder), table).items():
+            against_one_process(f"150 runs of 50 ms, in {name}", model, 150, 1.7)
+
+
+def failures() -> None:
+    table, sets = ten_years(), rl.glue.sample({"k": (0.1, 1), "fate": (0, 1)}, n=200)
+
+    def in_python(parameters: dict[str, float], table: pd.DataFrame) -> np.ndarray:
+        if parameters["fate"] < 0.05:
+            ctypes.CDLL(None).exit(0)
+        time.sleep(600 * (parameters["fate"] < 0.1))
+        return tank(parameters, table)
+
+    in_r = "function(p, t) { if (p$fate < 0.05) tools::pskill(Sys.getpid(), 11L); Sys.sleep(600 * (p$fate < 0.1)); "
+    awk = (
+        'BEGIN { if (fate < 0.05) exit 2; if (fate < 0.1) system("sleep 600"); print "flow" > "out.csv" } '
+        'NR > 1 { printf "%.17g\\n", k * $2 > "out.csv" }'
+    )
+    arguments = ["awk", "-F,", "-v", "k={{k}}", "-v", "fate={{fate}}", awk, "in.csv"]
+    models = {
+        "Python": in_python,
+        "R": rl.r.function(in_r + "p$k * t$rain }"),
+        "a command": rl.glue.command(arguments, output="out.csv", input="in.csv"),
+    }
+    table = table[["time", "rain", "observed"]].head(365)
+    sound, doomed = rl.glue.run(tank, table, parameters=sets).scores, sets.index[sets["fate"] < 0.1]
+    for name, model in models.items():
+        runs = rl.glue.run(model, table, parameters=sets, timeout=1)
+        apart = (runs.scores - sound).drop(doomed).abs().max(skipna=False).max(skipna=False)
+        right = runs.failures.index.equals(doomed)
+        print(f"{name}: {runs.failed} of 200 failed (those planted: {right}); other scores moved by {apart:.1g}")
+
+
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (speed, quantiles, memory)}
+    cases = {case.__name__: case for case in (speed, quantiles, memory, workers, failures)}
     for name in sys.argv[1:] or cases:
         cases[name]()

@@ -10,6 +10,7 @@ import os
 import site
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from ctypes import CDLL
@@ -27,6 +28,7 @@ import pandas as pd
 from residlens.glue.command import Command
 from residlens.glue.simulators import is_r_function
 
+_PROGRAM_MARKS = (b"#!", b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _PLAIN = Number | bytes | date | timedelta | enum.Enum | range | slice | np.generic | None
 
 
@@ -59,10 +61,7 @@ def _parts(value: Any) -> Iterator[Any]:
     """What a value's behaviour rests on."""
     yield type(value).__name__.encode()
     if isinstance(value, str | os.PathLike):
-        yield os.fsdecode(value).encode(errors="backslashreplace")
-        with suppress(OSError, ValueError):  # A file that the model only names may be its output, unless it can be run.
-            if Path(value).suffix.lower() == ".exe" or (os.name == "posix" and os.access(value, os.X_OK)):
-                yield _contents(value)
+        yield from _text_parts(os.fsdecode(value))
     elif isinstance(value, pd.DataFrame | pd.Series | pd.Index):
         frame = pd.DataFrame(value)
         yield repr(list(frame.columns)).encode()
@@ -86,6 +85,17 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _code_parts(value)
 
 
+def _text_parts(text: str) -> Iterator[bytes]:
+    """A scratch path is new in each session. A file that is named may be the model's output, unless it is a program."""
+    if not text.startswith(tempfile.gettempdir() + os.sep):
+        yield text.encode(errors="backslashreplace")
+    with suppress(OSError, ValueError):
+        if Path(text).is_file():
+            with Path(text).open("rb") as file:
+                is_program = file.read(4).startswith(_PROGRAM_MARKS)
+            yield from [_contents(text)] if is_program else []
+
+
 def _code_parts(value: Any) -> Iterator[Any]:
     if isinstance(value, CodeType):
         yield from (value.co_code, value.co_names, value.co_consts)
@@ -95,6 +105,10 @@ def _code_parts(value: Any) -> Iterator[Any]:
         yield from (value.__func__, value.__self__)
     elif isinstance(value, partial):
         yield from (value.func, value.args, value.keywords)
+    elif type(value).__name__ == "fortran":  # f2py's routines do not say which module they are from.
+        modules = {name: getattr(module, "__dict__", {}) for name, module in list(sys.modules.items())}
+        compiled = [name for name in sorted(modules) if "__f2py_numpy_version__" in modules[name]]
+        yield from (_module(name) for name in compiled if any(part is value for part in modules[name].values()))
     elif isinstance(value, property):
         yield value.fget
     elif isinstance(value, FunctionType) and not _is_installed(value.__code__.co_filename):

@@ -9,6 +9,7 @@ import ctypes
 import gc
 import os
 import pickle
+import shutil
 import signal
 import socket
 import subprocess
@@ -33,11 +34,12 @@ Task = Callable[[Any], Any]
 # These keep threads of their own, and hang in a forked process.
 _THREADED_RUNTIMES = {"jax", "jpype", "juliacall", "polars", "tensorflow", "torch"}
 _ORPHAN_SECONDS = 0.5
+_TASK = "task"
 _START = """
 import pickle, socket, sys
-sys.path[:], handle = pickle.load(sys.stdin.buffer)
+sys.path[:], handle, folder, parent = pickle.load(sys.stdin.buffer)
 from residlens.glue.processes import serve_sent
-serve_sent(socket.fromshare(handle).detach() if isinstance(handle, bytes) else handle)
+serve_sent(socket.fromshare(handle).detach() if isinstance(handle, bytes) else handle, folder, parent)
 """
 
 scratch: str | None = None  # In a worker, a folder that is removed however the worker ends.
@@ -48,6 +50,17 @@ class Process:
 
     connection: Connection
     pid: int
+    is_ready = True
+
+    def await_ready(self) -> None:
+        """Wait until it has loaded its task, or raise ``UnsendableError``."""
+        try:
+            fault = "" if self.is_ready else self.connection.recv()
+        except (EOFError, OSError):
+            fault = "a new process ended as it loaded the model"
+        if fault:
+            raise UnsendableError(fault)
+        self.is_ready = True
 
     def status(self, wait: bool = False) -> int | None:
         """The exit status, which is minus the signal if one ended it; None while it runs."""
@@ -106,45 +119,36 @@ class Spawned(Process):
     """A new interpreter. Unlike those of ``multiprocessing``, it does not run the user's script again."""
 
     def __init__(self, task: Task, folder: str) -> None:
-        sent, (ours, theirs) = packed(task), _socket_pair()
+        (Path(folder) / _TASK).write_bytes(packed(task))
+        (ours, theirs), self.is_ready = _socket_pair(), False
         shared = [] if sys.platform == "win32" else [theirs.fileno()]
         self._child = subprocess.Popen([sys.executable, "-P", "-c", _START], stdin=subprocess.PIPE, pass_fds=shared)
         self.connection, self.pid = Connection(ours.detach()), self._child.pid
-        try:
-            with theirs, self._child.stdin as pipe:  # type: ignore[union-attr]
-                handle = shared[0] if shared else theirs.share(self.pid)  # type: ignore[attr-defined]
-                # Under R, the folder that we were imported from is no longer on the path.
-                pickle.dump(([str(Path(residlens.__file__).parents[1]), *sys.path], handle), pipe)
-            self.connection.send((sent, folder, os.getpid()))
-            if fault := self.connection.recv():
-                raise UnsendableError(fault)
-        except BaseException as error:
-            ended = self.end()
-            if isinstance(error, EOFError | OSError):
-                raise UnsendableError(f"a new process ended with {ended} as it loaded the model") from None
-            raise
+        with suppress(OSError), theirs, self._child.stdin as pipe:  # type: ignore[union-attr]
+            handle = shared[0] if shared else theirs.share(self.pid)  # type: ignore[attr-defined]
+            # Under R, the folder that we were imported from is no longer on the path.
+            pickle.dump(([str(Path(residlens.__file__).parents[1]), *sys.path], handle, folder, os.getpid()), pipe)
 
     def status(self, wait: bool = False) -> int | None:
         return self._child.wait() if wait else self._child.poll()
 
 
-def ways_to_start() -> list[Callable[[Task, str], Process]]:
+def ways_to_start(is_python: bool) -> list[Callable[[Task, str], Process]]:
     """The ways to try, in order. On macOS a fork is the last resort, since some system libraries object to one."""
     threaded = bool(_THREADED_RUNTIMES & sys.modules.keys())
     if "numba" in sys.modules:
         with suppress(ValueError):  # Nothing parallel has run yet.
             threaded |= sys.modules["numba"].threading_layer() == "omp"
-    if threaded or not hasattr(os, "fork"):
+    if (threaded and is_python) or not hasattr(os, "fork"):
         return [Spawned]
     return [Forked] if sys.platform == "linux" else [Spawned, Forked]
 
 
-def serve_sent(handle: int) -> None:
+def serve_sent(handle: int, folder: str, parent: int) -> None:
     """What a new interpreter does."""
     connection = Connection(handle)
-    sent, folder, parent = connection.recv()
     try:
-        task = pickle.loads(sent)
+        task = pickle.loads((Path(folder) / _TASK).read_bytes())
     except Exception as error:
         connection.send(f"{type(error).__name__}: {error}")
     else:
@@ -175,7 +179,7 @@ def _serve(connection: Connection, task: Task, folder: str, parent: int) -> None
     scratch = folder
     if sys.platform != "win32":
         os.setsid()  # Its own group, so that whatever it starts can be ended with it.
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        threading.Thread(target=_end_with, args=(parent, folder), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A model that asks a question gets no answer, and does not wait.
     with on_a_worker(), suppress(EOFError):
         while True:
@@ -189,9 +193,10 @@ def _serve(connection: Connection, task: Task, folder: str, parent: int) -> None
                 connection.send((result, time.perf_counter() - start))
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: int, folder: str) -> None:
     while os.getppid() == parent:
         time.sleep(_ORPHAN_SECONDS)
+    shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)
 
 

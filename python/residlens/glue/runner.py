@@ -26,6 +26,7 @@ from residlens.storage.atomic import PathLike
 _FAST_BATCH = 1024
 _MOST_SENT = 32
 _LONGEST_REASON = 300
+_MOST_REMEMBERED = 100_000
 _MOST_CHECKS = 3  # of each sign of interference
 
 Batches = Generator[Batch, None, None]
@@ -216,6 +217,8 @@ class Runner:
 
     def _doubts(self, job: Job, finished: Finished, seen: dict[int, int]) -> dict[str, Finished]:
         found: dict[str, Finished] = {}
+        if len(seen) > _MOST_REMEMBERED:
+            seen.clear()
         for run, result in finished if self.pool.size > 1 else ():
             if isinstance(result, str):
                 if self._checks["errors"] and not isinstance(result, Lost):

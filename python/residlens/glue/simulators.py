@@ -14,6 +14,7 @@ import pandas as pd
 
 from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
+from residlens.glue.command import Command
 from residlens.glue.quantiles import as_numbers
 from residlens.glue.record import WARMUP, GlueRecord
 from residlens.table.sentinels import find_sentinels
@@ -106,6 +107,7 @@ class Plain(Layout):
         super().__init__(record, np.sort(record.order) if in_time_order else record.order)
         model = model.for_roles(record.roles.time, record.roles.site) if hasattr(model, "for_roles") else model
         self.model = model.through("as_model") if is_r_function(model) else model
+        self.is_python = not (is_r_function(model) or isinstance(model, Command))
         self.table, self.rows = record.table.iloc[self.order], record.rows.iloc[self.order]
 
     def __call__(self, run: tuple[dict[str, float], pd.DataFrame | None]) -> np.ndarray | str:

@@ -44,7 +44,7 @@ class WorkerPool:
         self.task, self.size, self.timeout = task, size, timeout
         self.slowest = slowest  # seconds, among the runs that worked
         self.workers: list[_Worker] = []
-        self._ways = processes.ways_to_start()
+        self._ways = processes.ways_to_start(getattr(task, "is_python", True))
         self._done, self._worked, self._waited, self._starting = 0, 0.0, 0.0, 0.0
 
     def map(self, items: Sequence[Any], waiting: deque[int]) -> Iterator[Finished]:
@@ -96,23 +96,34 @@ class WorkerPool:
                 worker.since = time.monotonic()
 
     def _idle(self) -> _Worker | None:
-        for worker in [worker for worker in self.workers if not worker.places]:
+        for worker in [worker for worker in self.workers if worker.process.is_ready and not worker.places]:
             if worker.process.status() is None:
                 return worker
             self._end(worker)
-        repaid = not self.workers or self._waited >= len(self.workers) * self._starting
+        repaid = not self.workers or self._waited >= self._starting * math.log2(1 + len(self.workers))
         return self._start() if repaid and len(self.workers) < self.size else None
 
     def _start(self) -> _Worker | None:
         start, folder = time.monotonic(), tempfile.mkdtemp(prefix="residlens-")
         try:
-            self.workers.append(_Worker(self._ways[0](self.task, folder), folder))
+            self.workers.append(worker := _Worker(self._ways[0](self.task, folder), folder))
         except (UnsendableError, OSError) as error:
             shutil.rmtree(folder, ignore_errors=True)
             self._do_without(error)
             return self._idle()
-        self._starting = min(time.monotonic() - start, self._starting or math.inf)
-        return self.workers[-1]
+        if len(self.workers) == 1:  # Later ones load the model while the others work.
+            if not self._await(worker):
+                return self._idle()
+            self._starting = time.monotonic() - start
+        return worker if worker.process.is_ready else None
+
+    def _await(self, worker: _Worker) -> bool:
+        try:
+            worker.process.await_ready()
+        except UnsendableError as error:
+            self._end(worker)
+            self._do_without(error)
+        return worker.process.is_ready
 
     def _do_without(self, error: Exception) -> None:
         if self.workers:  # The system has no room for another.
@@ -130,11 +141,18 @@ class WorkerPool:
             )
 
     def _collect(self, finished: Finished, waiting: deque[int]) -> None:
-        start, busy = time.monotonic(), [worker for worker in self.workers if worker.places]
+        start, busy = (
+            time.monotonic(),
+            [worker for worker in self.workers if worker.places or not worker.process.is_ready],
+        )
         ready = wait([worker.process.connection for worker in busy], _TICK / 2)
         self._waited += time.monotonic() - start
         for worker in busy:
             connection, why = worker.process.connection, None
+            if not worker.process.is_ready:
+                if connection in ready:
+                    self._await(worker)
+                continue
             if connection in ready:
                 try:
                     self._receive(worker, finished)

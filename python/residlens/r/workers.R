@@ -76,13 +76,19 @@ code_parts <- function(x, walk) {
     if (identical(topenv(x), x)) environmentName(x) else code_parts(as.list.environment(x, TRUE, TRUE), walk)
   } else if (is.list(x)) {
     lapply(unclass(x), code_parts, walk)
-  } else if (is.character(x) && length(x) == 1 && isTRUE(utils::file_test("-f", x) && utils::file_test("-x", x))) {
-    tools::md5sum(x)
+  } else if (is.character(x) && length(x) == 1 && !is.na(x)) {
+    text_parts(x)
   } else if (is.atomic(x)) {
     x
   } else {
     deparse(x)
   }
+}
+
+# A scratch path is new in each session. A file that is named may be the model's output, unless it is a program.
+text_parts <- function(x) {
+  is_program <- nchar(x, "bytes") < 1000 && utils::file_test("-f", x) && utils::file_test("-x", x)
+  c(if (!startsWith(x, tempdir())) x, if (is_program) unname(tools::md5sum(x)))
 }
 
 function_parts <- function(f, walk) {

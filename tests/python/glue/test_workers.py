@@ -21,7 +21,7 @@ from residlens.glue.tables import read_outputs
 @pytest.fixture
 def spawning(monkeypatch):
     """As on Windows."""
-    monkeypatch.setattr(processes, "ways_to_start", lambda: [processes.Spawned])
+    monkeypatch.setattr(processes, "ways_to_start", lambda _: [processes.Spawned])
 
 
 def is_gone(pid):
@@ -110,11 +110,14 @@ def test_an_idle_parameter_or_a_plain_error_is_not_taken_for_a_shared_file(table
     assert list(runs.failures.index) == [0, 10, 20, 30]
 
 
-def test_a_new_interpreter_gives_the_same_runs(spawning, table):
+def test_a_new_interpreter_gives_the_same_runs(spawning, table, tmp_path):
     def model(parameters, table):
+        while parameters["a"] == 1 and not (tmp_path / "2.0").exists():  # Only a second worker can end this wait.
+            time.sleep(0.05)
+        (tmp_path / str(parameters["a"])).touch()
         return parameters["a"] * table["x"] if parameters["a"] else os._exit(0)
 
-    runs = rl.glue.run(model, table, parameters={"a": [1, 2, 0]}, workers=1)
+    runs = rl.glue.run(model, table, parameters={"a": [1, 2, 0]}, workers=2, timeout=120)
     assert runs.scores[:2].equals(rl.glue.run(model, table, parameters={"a": [1, 2]}, workers=0).scores)
     assert "exit status 0" in runs.failures[2]
 
