@@ -150,9 +150,11 @@ class Command:
         frame = read_table(path, **self.reading)
         roles = {self.time: "time", self.reading.get("site", self.site): "site"}
         frame = frame.rename(columns={name: role for name, role in roles.items() if role not in frame})
-        others = [name for name in frame if name not in ("time", "site")]
+        others = [name for name in frame if name not in ("time", "site") and frame[name].dtype.kind in "iuf"]
         if self.column is None and "simulated" not in frame and len(others) != 1:
-            raise ResidlensError(f"{self.output!r} has the columns {listing(others)}. Choose one with column=")
+            raise ResidlensError(
+                f"{self.output!r} has {len(others)} columns of values, among {listing(frame)}. Choose one with column="
+            )
         named = self.column or ("simulated" if "simulated" in frame else others[0])
         return frame.filter(["time", "site"]).assign(simulated=frame[find_column(frame, named, "column")])
 

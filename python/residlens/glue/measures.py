@@ -142,7 +142,7 @@ class Scorer:
 
     def notes(self) -> list[str]:
         """How the scores were made, where that is not plain."""
-        said = [] if self.transform is None else [self.transform.note()]
+        said = [] if self.transform is None else [f"{self.transform.note()} That is for the scores alone."]
         if self.periods and (sites := len(self.periods[0].codes)) > 1:
             scaled = ", and RMSE is relative to each site's spread" if (self.scales != 1).any() else ""
             said.append(

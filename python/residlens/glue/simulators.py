@@ -153,13 +153,10 @@ class Plain(Layout):
             return None
         if isinstance(index, pd.DatetimeIndex):
             return self._by_time(index.to_series(), None)
-        if (
-            index.is_unique
-            and labels.is_unique
-            and ((places := index.get_indexer(labels)) >= 0)[self.after_warmup].all()
-        ):
-            return places
-        return None
+        if not (index.is_unique and labels.is_unique and index.isin(labels).all()):
+            return None
+        places = index.get_indexer(labels)
+        return places if (places[self.after_warmup] >= 0).all() else None
 
     def _by_time(self, times: pd.Series, sites: pd.Series | None) -> np.ndarray | None:
         ours, theirs = pd.Index(self.rows["time"]), pd.Index(times)

@@ -31,10 +31,10 @@ def findings(ensemble: "Behavioural") -> list[str]:
     if ensemble.effective_size * (1 - ensemble.level) / 2 < _FEWEST_IN_A_TAIL:
         said[0] += " That is too few for steady bounds: make more runs, or relax the likelihood."
     said += likelihood.caveats(ensemble._likelihood)
-    if ensemble.bounds is not None and (
-        blank := int(ensemble.bounds["median"].iloc[ensemble._series()[0].order].isna().sum())
-    ):
-        said.append(f"There are no bounds on {count(blank, 'row')}, where a behavioural run has no value.")
+    if ensemble.bounds is not None:
+        rows = ensemble.bounds.iloc[ensemble._series()[0].order]
+        if blank := int((rows["median"].isna() & (rows["period"] != "warm-up")).sum()):
+            said.append(f"There are no bounds on {count(blank, 'row')}, where a behavioural run has no value.")
     if ensemble.structures is not None:
         shares = [f"{name} holds {percent(weight)}" for name, weight in ensemble.structures["weight"].items()]
         said.append(f"Of the weight, {series(shares)}.")
