@@ -88,7 +88,7 @@ glue_command <- function(arguments, output, ...) {
 #' [cluster()].
 #'
 #' @param runs A result of [glue_run()] or its kin.
-#' @param measure `"nse"`, `"nse_var"`, `"nae"`, `"kge"`, `"rmse"`, `"loa"` or another of the runs'; or a likelihood from
+#' @param measure `"nse"`, `"nse_var"`, `"nae"`, `"kge"`, `"rmse"`, `"loa"` or one of `measures`; or a likelihood from
 #'   `likelihood()`, [GLUE_transform()] or [GLUE_combine()].
 #' @param threshold The worst score that is behavioural.
 #' @param ... `top`, a share of the runs to keep in place of a threshold. For `behavioural()`, also `level` and

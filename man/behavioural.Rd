@@ -18,7 +18,7 @@ with_model(x, model)
 \arguments{
 \item{runs}{A result of \code{\link[=glue_run]{glue_run()}} or its kin.}
 
-\item{measure}{\code{"nse"}, \code{"nse_var"}, \code{"nae"}, \code{"kge"}, \code{"rmse"}, \code{"loa"} or your own; or a likelihood from
+\item{measure}{\code{"nse"}, \code{"nse_var"}, \code{"nae"}, \code{"kge"}, \code{"rmse"}, \code{"loa"} or one of \code{measures}; or a likelihood from
 \code{likelihood()}, \code{\link[=GLUE_transform]{GLUE_transform()}} or \code{\link[=GLUE_combine]{GLUE_combine()}}.}
 
 \item{threshold}{The worst score that is behavioural.}
@@ -40,7 +40,7 @@ for each of the table's, or for one variable a vector. \code{with_model()} gives
 \description{
 \code{behavioural()} keeps the runs that score the threshold or better, and finds their weighted bounds. The bounds hold
 no model of the errors, so read \code{coverage} before quoting them. The ensemble goes on to \code{\link[=diagnose]{diagnose()}}, \code{\link[=explain]{explain()}} and
-\code{\link[caret:cluster]{cluster()}}.
+\code{\link[=cluster]{cluster()}}.
 }
 \examples{
 table <- data.frame(time = 1:400, rain = rexp(400, 0.1) * (runif(400) < 0.4), pet = 2)

@@ -20,26 +20,32 @@ glue_pool(...)
 }
 \arguments{
 \item{model}{\link{pdm}, \link{stream_heat}, or your own \verb{function(parameters, table)}. It gets a named list and a data frame,
-and returns one number for each row.}
+and returns one number for each row, or for each after the warm-up. A function that needs a named vector, as
+airGR's do, gets that instead, and it may return an \code{OutputsModel}. Or a program, from \code{\link[=glue_command]{glue_command()}}.}
 
 \item{table}{A \link[=residlens-package]{table} with the observations and whatever the model reads.}
 
 \item{...}{Options, with the same names and defaults as in Python:
 \itemize{
-\item \code{ranges}: as in \code{list(k = c(0.1, 2))}. Or \code{parameters}: a data frame of the sets to run.
+\item \code{ranges}: as in \code{list(k = c(0.1, 2))}, or a table such as airGR's \code{SearchRanges}. Or \code{parameters}: a data
+frame of the sets to run.
 \item \code{n}, \code{sampler} (\code{"lhs"}, \code{"sobol"} or \code{"uniform"}), \code{log} (parameters on a log scale), \code{seed}.
 \item \code{observed}, \code{time}, \code{site}: the columns' roles.
 \item \code{warmup}: steps, or the first time to score. \code{validation}: the last share of the record, or its first time.
 \item \code{limits}: of acceptability, as two columns or \code{c(relative = 0.2)}.
-\item \code{measures}: your own, as in \code{list(peak = list(function(observed, simulated) ..., "lower"))}.
+\item \code{measures}: further \link{scores} by name, as in \code{c("log_nse", "pbias")}; or your own, as in
+\code{list(md = list(hydroGOF::md, "higher"))}. Arguments named like \code{sim} and \code{obs} are matched by name; any others
+get the observations first. \code{transform}: \code{"log"} or \code{"sqrt"} of the values, before they are scored.
+\item \code{workers}: how many processes run the model; by default one on each core. With 0 it runs in this session, where
+\code{browser()} works. \code{timeout}: the seconds that one run may take.
 \item \code{keep}: whether to hold every simulation. \code{checkpoint}: a folder to resume from.
-\item \code{scheduler}: the address of a Dask scheduler. An R function cannot be sent there.
+\item \code{scheduler}: the address of a Dask scheduler. An R function cannot be sent there, and stays on this machine.
 }
 
 \code{glue_from_tables()} also takes \code{table}, \code{variables} and \code{directions}. \code{read_runs()} takes \code{parameters},
 \code{likelihoods} and \code{variables}, as names or counts of columns, and \code{directions}. \code{glue_pool()} takes runs by name.}
 
-\item{ranges}{A list of each parameter's lowest and highest value.}
+\item{ranges}{A list or a table of each parameter's lowest and highest value.}
 
 \item{parameters, scores, simulations}{Data frames, matrices or files, with a row for each run.}
 
@@ -50,8 +56,8 @@ A \link[=results]{result} with \code{parameters}, \code{scores} and \code{failur
 }
 \description{
 Generalised likelihood uncertainty estimation (Beven and Binley 1992). \code{glue_run()} samples parameter sets, runs the
-model and scores each run. A run that fails is counted and given no weight. \code{glue_from_tables()} and \code{read_runs()}
-take runs that another program made, and \code{glue_pool()} joins those of several model structures.
+model and scores each run. A run that fails, crashes or hangs is counted and given no weight. \code{glue_from_tables()}
+and \code{read_runs()} take runs that another program made, and \code{glue_pool()} joins those of several structures.
 }
 \examples{
 table <- data.frame(time = 1:100, rain = rexp(100))
