@@ -102,7 +102,7 @@ def slow_models(folder: Path, table: pd.DataFrame) -> dict[str, object]:
             pass
         return tank(parameters, table)
 
-    in_r = "function(p, t) { end <- proc.time()[[1]] + 0.05; while (proc.time()[[1]] < end) NULL; p$k * t$rain }"
+    in_r = "function(p, t) { cpu <- \\() sum(proc.time()[1:2]); e <- cpu() + 0.05; while (cpu() < e) {}; p$k * t$rain }"
     table["rain"].to_csv(folder / "rain.txt", index=False, header=False)
     awk = 'BEGIN { for (i = 0; i < 1.5e6; i++) s += i; print "flow" > "out.csv" } { print k * $1 > "out.csv" }'
     program = rl.glue.command(["awk", "-v", "k={{k}}", awk, folder / "rain.txt"], output="out.csv")
