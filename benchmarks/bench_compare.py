@@ -1,14 +1,17 @@
-"""How often ``compare`` is right on generated errors, and how fast. Cases: chance, fixes, ceiling, groups, speed."""
+"""How often ``compare`` is right on generated errors, and how fast. Name cases to run only those."""
 
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
 import residlens as rl
+from residlens.stats.ratio import ratio_interval
+from residlens.table.times import ticks
 from timing import timed
 
 Errors = Callable[[np.random.Generator], np.ndarray]
@@ -51,16 +54,37 @@ def floods(rng: np.random.Generator) -> pd.DataFrame:
     return table_of(flow * ar1(rng, 1000, 0.8), flow * ar1(rng, 1000, 0.8))
 
 
-def afternoon_fix(rng: np.random.Generator, rows: int, minutes: int, memory: float, size: float) -> pd.DataFrame:
-    """A cold afternoon of ``size`` times the noise is mended, and the noise is redrawn too."""
-    hour = np.arange(rows) * minutes / 60 % 24
+def afternoon_fix(
+    rng: np.random.Generator, rows: int, minutes: int, memory: float, size: float, redraw: bool = True
+) -> pd.DataFrame:
+    """A cold afternoon of ``size`` times the noise is mended, and the noise is redrawn too, or stays."""
+    hour, noise = np.arange(rows) * minutes / 60 % 24, ar1(rng, rows, memory)
     fault = -size * ((hour >= 12) & (hour < 17))
-    return table_of(fault + ar1(rng, rows, memory), ar1(rng, rows, memory), f"{minutes}min")
+    return table_of(fault + noise, ar1(rng, rows, memory) if redraw else noise, f"{minutes}min")
 
 
-def driver_fix(rng: np.random.Generator, rows: int, memory: float) -> pd.DataFrame:
-    """An error of twice the noise that follows a slow driver is mended, and the noise is redrawn too."""
-    return table_of(2 * ar1(rng, rows, 0.95) + ar1(rng, rows, memory), ar1(rng, rows, memory))
+def driver_fix(rng: np.random.Generator, rows: int, memory: float, redraw: bool = True) -> pd.DataFrame:
+    """An error of twice the noise that follows a slow driver is mended, and the noise is redrawn too, or stays."""
+    fault, noise = 2 * ar1(rng, rows, 0.95), ar1(rng, rows, memory)
+    return table_of(fault + noise, ar1(rng, rows, memory) if redraw else noise)
+
+
+def verdicts(make: Callable[[np.random.Generator], pd.DataFrame], repeats: int) -> np.ndarray:
+    """The overall verdicts of ``compare`` on tables of one site, without the work of its other tables."""
+    found = []
+    for table in (make(np.random.default_rng([11, seed])) for seed in range(repeats)):
+        errors = (table[name].to_numpy() - table["observed"].to_numpy() for name in ("simulated", "revised"))
+        lower, upper = ratio_interval(*errors, ticks(pd.Index(table["time"])), dated=True, risk=0.05)
+        found.append("better" if upper < 1 else "worse" if lower > 1 else "unclear")
+    return np.array(found)
+
+
+def ratio_coverage(memory: float, repeats: int) -> float:
+    """How often a 90% interval holds a true ratio of 0.8, on 250 rows of independent AR(1) errors."""
+    rng, tick = np.random.default_rng(13), np.arange(250.0)
+    pairs = ((ar1(rng, 250, memory), 0.8 * ar1(rng, 250, memory)) for _ in range(repeats))
+    bounds = np.array([ratio_interval(*errors, tick, dated=False, risk=0.1) for errors in pairs])
+    return float(np.mean((bounds[:, 0] < 0.8) & (bounds[:, 1] > 0.8)))
 
 
 def _results(make: Callable[[np.random.Generator], pd.DataFrame], repeats: int, **options: object) -> Iterator:
@@ -69,10 +93,13 @@ def _results(make: Callable[[np.random.Generator], pd.DataFrame], repeats: int, 
 
 def _print_rates(cases: dict[str, Callable[[np.random.Generator], pd.DataFrame]], repeats: int) -> None:
     for name, make in cases.items():
-        verdicts = np.array([result.verdict for result in _results(make, repeats)])
-        print(
-            f"{name}: better {np.mean(verdicts == 'better'):.1%}, worse {np.mean(verdicts == 'worse'):.1%} of {repeats}"
-        )
+        found = verdicts(make, repeats)
+        print(f"{name}: better {np.mean(found == 'better'):.1%}, worse {np.mean(found == 'worse'):.1%} of {repeats}")
+
+
+def coverage() -> None:
+    for memory in (0, 0.5, 0.8, 0.9, 0.95, 0.97):
+        print(f"AR(1) {memory}, 250 rows: 90% intervals cover {ratio_coverage(memory, 1000):.1%} of 1000")
 
 
 def chance() -> None:
@@ -89,26 +116,14 @@ def chance() -> None:
 
 def fixes() -> None:
     cases = {}
-    for memory in (0.8, 0.95):
-        for rows, minutes, size in ((1729, 15, 4), (1729, 15, 2), (2000, 60, 4), (432, 60, 4), (480, 15, 4)):
-            name = f"afternoon of {size} x noise, AR(1) {memory}, {rows} rows at {minutes} min"
-            cases[name] = partial(afternoon_fix, rows=rows, minutes=minutes, memory=memory, size=size)
-        cases[f"driver, AR(1) {memory}, 1729 rows"] = partial(driver_fix, rows=1729, memory=memory)
-    _print_rates(cases, 200)
-
-
-def ceiling() -> None:
-    """What a test of the same ratio could find, if it were told the noise's true distribution."""
-
-    def ratios(rows: int, minutes: int, size: float) -> np.ndarray:
-        tables = (afternoon_fix(np.random.default_rng([12, seed]), rows, minutes, 0.95, size) for seed in range(2000))
-        return np.array(
-            [rl.metrics.rmse(t.observed, t.revised) / rl.metrics.rmse(t.observed, t.simulated) for t in tables]
-        )
-
-    for rows, minutes, size in ((1729, 15, 2), (432, 60, 4)):
-        found = np.mean(ratios(rows, minutes, size) < np.quantile(ratios(rows, minutes, 0), 0.025))
-        print(f"afternoon of {size} x noise, AR(1) 0.95, {rows} rows at {minutes} min: at best {found:.0%}")
+    for redraw, memory in product((False, True), (0.8, 0.95)):
+        noise = f"AR(1) {memory} {'redrawn' if redraw else 'kept'}"
+        for rows, minutes, size in ((1729, 15, 2), (2000, 60, 2), (432, 60, 2), (432, 60, 4), (480, 15, 4)):
+            name = f"afternoon of {size} x noise, {noise}, {rows} rows at {minutes} min"
+            cases[name] = partial(afternoon_fix, rows=rows, minutes=minutes, memory=memory, size=size, redraw=redraw)
+        for rows in (1729, 500):
+            cases[f"driver, {noise}, {rows} rows"] = partial(driver_fix, rows=rows, memory=memory, redraw=redraw)
+    _print_rates(cases, 400)
 
 
 def groups() -> None:
@@ -120,6 +135,24 @@ def groups() -> None:
         print(f"12 correlated sites, 6 periods: any false verdict in {name}, {wrong:.1%} of {len(results)}")
 
 
+def rivers(rng: np.random.Generator, errors: dict[str, object], sites: int = 6, days: int = 1095) -> pd.DataFrame:
+    """Generated flows at sites of unequal size. Each model's relative error has the given size, or one for each site."""
+    season = np.sin(2 * np.pi * np.arange(days) / 365.25)
+    flow = np.geomspace(100, 0.1, sites)[:, None] * np.exp(0.6 * season + 0.7 * correlated_sites(rng, sites, days, 0.9))
+    columns = {"time": np.tile(pd.date_range("2001-01-01", periods=days), sites), "site": np.arange(sites).repeat(days)}
+    for name, size in {"observed": 0.05, **errors}.items():
+        columns[name] = (flow * np.exp(np.reshape(size, (-1, 1)) * correlated_sites(rng, sites, days, 0.8))).ravel()
+    return pd.DataFrame(columns)
+
+
+def ranks() -> None:
+    models = list("abcd")
+    results = list(_results(partial(rivers, errors=dict.fromkeys(models, 0.2)), 100, models=models))
+    for name in ("pairs", "sites", "seasons", "classes"):
+        wrong = np.mean([(getattr(result, name)["verdict"] == "worse").any() for result in results])
+        print(f"4 equally good models at 6 unequal, correlated rivers: any false verdict in {name}, {wrong:.0%} of 100")
+
+
 def speed() -> None:
     table = redrawn(partial(correlated_sites, sites=100, rows=10_000, memory=0.9), np.random.default_rng(0))
     seconds, _ = timed(lambda: rl.compare(table, periods=["21:00-06:00", "12:00-17:00"]), repeats=2)
@@ -127,6 +160,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    CASES = {case.__name__: case for case in (chance, fixes, ceiling, groups, speed)}
+    CASES = {case.__name__: case for case in (coverage, chance, fixes, groups, ranks, speed)}
     for chosen in sys.argv[1:] or CASES:
         CASES[chosen]()

@@ -1,51 +1,107 @@
-"""Put two simulations on the same rows."""
+"""Put several simulations on the same rows, and on the scale that they are judged on."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from residlens.errors import ResidlensError
+from residlens.errors import ResidlensError, listing
+from residlens.stats.scales import is_amount, site_scales
+from residlens.stats.transforms import Transform, learn_transform
 from residlens.table.contract import Run, find_column, prepare
-from residlens.table.units import check_alike
+from residlens.table.suspect import LEFT_OUT, without_suspect
+from residlens.table.units import converted
 from residlens.table.values import measurements
 
 _NOTABLE_SHARE = 0.1
 
 
-def pair(table: pd.DataFrame, before: str, after: str, **roles: str | None) -> tuple[Run, Run]:
-    """The run before and the run after. Each lacks a value wherever the other does."""
-    before, after = find_column(table, str(before), "before"), find_column(table, str(after), "after")
-    first = prepare(table, simulated=before, drivers=[], **roles)  # type: ignore[arg-type]
-    if after in (first.roles.time, first.roles.site, first.roles.observed):
-        raise ResidlensError(f"Column {after!r} has two roles. Give after= the column of the second simulation.")
-    units = first.roles.units
-    like = str(first.roles.observed) if units.get(str(first.roles.observed)) else before
-    check_alike((f"Column {after!r}", units.get(after)), (repr(like), units.get(like)), first.notes)
-    revised = measurements(table[after], after, first.notes)[first.order]
-    lacking = {"no observation": np.isnan(first.observed)}
-    lacking |= {f"no value in {before!r}": np.isnan(first.simulated)} | {f"no value in {after!r}": np.isnan(revised)}
-    left_out = {reason: count for reason, count in first.left_out.items() if reason in ("no time", "no site")}
-    gone = np.zeros(len(revised), dtype=bool)
-    for reason, rows in lacking.items():
-        if count := int((rows & ~gone).sum()):
-            left_out[reason] = count
-        gone |= rows
+@dataclass(frozen=True, eq=False)
+class Simulations:
+    """Simulations of one run's observations. Only ``run.paired``, the rows that have them all, are scored."""
+
+    run: Run
+    names: list[str]
+    values: np.ndarray  # models x sorted rows
+    transform: Transform | None
+    amount: bool
+    scales: np.ndarray  # by site code: the size of its observations; all 1 where sites share a scale
+
+    @cached_property
+    def relative(self) -> bool:
+        """Whether each site is judged against its own errors, so that sites count alike."""
+        return bool((self.scales != 1).any())
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """Simulated minus observed, after any transform: models x sorted rows."""
+        observed, site = self.run.observed_against(self.values), self.run.site
+        if self.transform is None:
+            return self.values - observed
+        return self.transform.apply(self.values, site) - self.transform.apply(observed, site)
+
+    @cached_property
+    def error_scales(self) -> np.ndarray:
+        """``scales``, after any transform."""
+        return self.scales ** (1 if self.transform is None else {"sqrt": 0.5, "log": 0}[self.transform.kind])
+
+
+def pair(table: pd.DataFrame, columns: Mapping[str, str], transform: Any, **roles: Any) -> Simulations:
+    """Check the table. ``columns`` has each simulation's column, by what an error message should call its option."""
+    options = [option.partition("[")[0] for option in columns]
+    names = [find_column(table, str(name), option) for name, option in zip(columns.values(), options, strict=True)]
+    run = prepare(table, simulated=names[0], drivers=[], **roles)
+    units, values = run.roles.units, [run.simulated]
+    like = str(run.roles.observed) if units.get(str(run.roles.observed)) else names[0]
+    for name, option in zip(names[1:], options[1:], strict=True):
+        if name in (run.roles.time, run.roles.site, run.roles.observed):
+            raise ResidlensError(f"Column {name!r} has two roles. Give {option}= the column of a simulation.")
+        if (
+            like == run.roles.observed and units.get(name, units[like]) != units[like]
+        ):  # It may need the steps' lengths.
+            other = prepare(table, simulated=name, drivers=[], **roles)
+            run.notes.extend([note for note in other.notes if note not in run.notes])
+            values.append(other.simulated)
+            continue
+        own, wanted = (f"Column {name!r}", units.get(name)), (repr(like), units.get(like))
+        values.append(converted(measurements(table[name], name, run.notes)[run.order], own, wanted, run.notes))
+    run = replace(run, observed=np.where(run.censored, run.limit, run.observed))  # whichever simulation came first
+    run = _on_shared_rows(without_suspect(run), names, np.array(values))
+    observed = np.where(np.isnan(run.simulated), np.nan, run.observed)
+    learned = learn_transform(transform, observed, run.site)
+    run.notes.extend([learned.note()] if learned else [])
+    scales = np.nan_to_num(site_scales(observed, run.site, run.roles.unit), nan=1.0)
+    shared = np.where(np.isnan(run.simulated), np.nan, values)
+    return Simulations(run, names, shared, learned, is_amount(observed, run.site, run.roles.unit), scales)
+
+
+def _on_shared_rows(run: Run, names: list[str], values: np.ndarray) -> Run:
+    """The run with no simulated value wherever any simulation lacks one, and those rows counted."""
+    left_out = {why: rows for why, rows in run.left_out.items() if why in ("no time", "no site", LEFT_OUT)}
+    gone = np.isnan(run.observed)
+    left_out["no observation"] = int(gone.sum()) - left_out.get(LEFT_OUT, 0)
+    for name, lacking in zip(names, np.isnan(values), strict=True):
+        left_out.setdefault(f"no value in {name!r}", int((lacking & ~gone).sum()))
+        gone = gone | lacking
     if gone.all():
-        raise ResidlensError(f"No row has an observation and values in both {before!r} and {after!r}. Check the times.")
-    first.notes.extend(_dodged(first.simulated - first.observed, gone, before, after))
-    first.notes.extend(_dodged(revised - first.observed, gone, after, before))
-    first = replace(first, simulated=np.where(gone, np.nan, first.simulated), left_out=left_out)
-    return first, replace(first, simulated=np.where(gone, np.nan, revised), roles=replace(first.roles, simulated=after))
+        which = f"both {names[0]!r} and {names[1]!r}" if len(names) == 2 else f"all of {listing(names)}"
+        raise ResidlensError(f"No row has an observation and values in {which}. Check the times.")
+    notes = [*run.notes, *_dodged(values - run.observed_against(values), names, gone)]
+    left_out = {why: rows for why, rows in left_out.items() if rows}
+    return replace(run, simulated=np.where(gone, np.nan, run.simulated), left_out=left_out, notes=notes)
 
 
-def _dodged(residual: np.ndarray, gone: np.ndarray, name: str, other: str) -> list[str]:
-    """A note if ``other`` has no value where ``name`` has much of its error, as when a model fails in floods."""
-    known = ~np.isnan(residual)
-    lost, total = np.sum(residual[known & gone] ** 2), np.sum(residual[known] ** 2)
-    if lost <= _NOTABLE_SHARE * total:
-        return []
-    return [
-        f"The verdicts say nothing of the rows where {other!r} has no value. "
-        f"Those hold {lost / total:.0%} of the squared error of {name!r}."
-    ]
+def _dodged(errors: np.ndarray, names: list[str], gone: np.ndarray) -> list[str]:
+    """A note for each simulation that has no value where another has much of its error, as if it failed in floods."""
+    squares, notes = np.nan_to_num(errors) ** 2, []
+    for name, lacking in zip(names, np.isnan(errors) & gone, strict=True):
+        lost = squares[:, lacking].sum(axis=1) / np.maximum(squares.sum(axis=1), np.finfo(float).tiny)
+        if lost.max() > _NOTABLE_SHARE:
+            notes.append(
+                f"The verdicts say nothing of the rows where {name!r} has no value. "
+                f"Those hold {lost.max():.0%} of the squared error of {names[lost.argmax()]!r}."
+            )
+    return notes

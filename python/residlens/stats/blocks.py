@@ -10,6 +10,7 @@ FEWEST_TIMES = 6  # that can give an interval
 _MOST_BLOCKS = 32
 _CYCLES_FOR_BLOCKS = 12
 _HARMONICS = 2
+_FEWEST_CYCLES = {YEAR: 1.5, DAY: 2.5}  # that show a cycle's shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Blocks:
 
     starts: np.ndarray  # the first tick of each block
     waves: np.ndarray  # blocks x terms, each with a mean of zero
+    cycle: float = 0.0  # the length in ticks of a cycle that is seen often enough to be called steady
+    days: int = 0  # with too few days for a block to span whole ones, how many; each is a whole number of blocks
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -44,19 +47,35 @@ class Blocks:
 def time_blocks(tick: np.ndarray, *, dated: bool) -> Blocks:
     """The blocks of a record. Only its distinct times matter."""
     times = np.unique(tick)
-    cycles = {period: _cycles(times, period) for period in ((YEAR, DAY) if dated and len(times) else ())}
-    period, seen = next(((period, seen) for period, seen in cycles.items() if seen >= 1.5), (0.0, 0.0))
-    whole = [round(seen) for seen in cycles.values() if seen >= _CYCLES_FOR_BLOCKS]
-    units = whole[0] if whole else len(times)
-    count = round(units / np.ceil(units / _MOST_BLOCKS)) if units else 0
-    first = np.linspace(0, len(times), count + 1).round().astype(int)
-    waves = np.empty((count, 0))
-    if 0 < seen < _CYCLES_FOR_BLOCKS and count >= _CYCLES_FOR_BLOCKS:
-        turn = np.exp(2j * np.pi * np.outer(times / period, np.arange(1, _HARMONICS + 1)))
-        means = np.add.reduceat(turn, first[:-1]) / np.diff(first)[:, None]
-        shapes, sizes, _ = np.linalg.svd((means - means.mean(axis=0)).view(float), full_matrices=False)
-        waves = shapes[:, sizes > 0.1 * np.sqrt(count)]  # The rest cancel within a block.
-    return Blocks(times[first[:-1]], waves)
+    cycles = {period: _cycles(times, period) for period in (_FEWEST_CYCLES if dated and len(times) else ())}
+    for period, seen in cycles.items():
+        if round(seen) >= _CYCLES_FOR_BLOCKS and not (period == DAY and cycles[YEAR] >= _FEWEST_CYCLES[YEAR]):
+            first = _first_times(len(times), _even_count(round(seen), _MOST_BLOCKS))
+            return Blocks(times[first], np.empty((len(first), 0)), cycle=period)
+    period = next((period for period, seen in cycles.items() if seen > _FEWEST_CYCLES[period]), 0.0)
+    days = round(cycles[DAY]) if period == DAY else 0
+    parts = max(days, 1)
+    first = _first_times(len(times), parts * _even_count(len(times) // parts, _MOST_BLOCKS // parts))
+    waves = np.empty((len(first), 0))
+    if period and len(first) >= _CYCLES_FOR_BLOCKS:
+        means = np.add.reduceat(harmonics(times, period, _HARMONICS), first) / np.diff([*first, len(times)])[:, None]
+        shapes, sizes, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
+        waves = shapes[:, sizes > 0.1 * np.sqrt(len(first))]  # The rest cancel within a block.
+    return Blocks(times[first], waves, cycle=0.0 if days else period, days=days)
+
+
+def harmonics(tick: np.ndarray, period: float, count: int) -> np.ndarray:
+    """Times x 2 ``count``: the cosine and sine of each harmonic."""
+    return np.exp(2j * np.pi * np.outer(tick / period, np.arange(1, count + 1))).view(float)
+
+
+def _even_count(units: int, most: int) -> int:
+    """How many blocks to cut, so that they are nearly equal: unequal ones would look like fresh noise."""
+    return round(units / np.ceil(units / most)) if units else 0
+
+
+def _first_times(times: int, count: int) -> np.ndarray:
+    return np.linspace(0, times, count + 1).round().astype(int)[:-1]
 
 
 def _cycles(times: np.ndarray, period: float) -> float:

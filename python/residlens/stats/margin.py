@@ -10,12 +10,14 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from residlens.stats.autocorrelation import mean_by_time, persistence
 from residlens.stats.blocks import FEWEST_TIMES, Blocks, leaving_out, pseudovalues, time_blocks
 
-_LENGTHS = np.geomspace(2**-10, 3, 24)  # e-folding times, in lengths of the record
-_PRIOR = np.minimum(1 / 16 / _LENGTHS, 1)
+_LENGTHS = np.geomspace(2**-10, 8, 26)  # e-folding times, in lengths of the record
+_PLAUSIBLE = 6  # times the persistence that the errors show: up to there, any length of memory is as likely as another
+_LEAST_PLAUSIBLE = 1 / 32
 _LOG_T = np.linspace(-12, 12, 2401)
-_HALVINGS = 16
+_HALVINGS = 8
 
 
 def mean_margins(columns: np.ndarray, tick: np.ndarray, *, dated: bool, level: float = 0.95) -> np.ndarray:
@@ -28,10 +30,12 @@ def mean_margins(columns: np.ndarray, tick: np.ndarray, *, dated: bool, level: f
     if len(blocks) < FEWEST_TIMES:
         return np.full(columns.shape[1], np.inf)
     means = leaving_out(blocks.sums(columns, tick)) / leaving_out(blocks.sums(np.ones((len(tick), 1)), tick))
-    return margins(pseudovalues(means), blocks, 1 - level)
+    times, moment = np.unique(tick, return_inverse=True)
+    memory = np.array([persistence(mean_by_time(column, moment), times, blocks.cycle) for column in columns.T])
+    return margins(pseudovalues(means), blocks, 1 - level, memory)
 
 
-def margins(values: np.ndarray, blocks: Blocks, alpha: float) -> np.ndarray:
+def margins(values: np.ndarray, blocks: Blocks, alpha: float, memory: np.ndarray | float = 1 / 32) -> np.ndarray:
     """For each row of ``values`` (statistics x blocks), the distance from its mean that is exceeded with chance alpha.
 
     With R the blocks' correlation under one length of memory, X a constant and the cycle's waves, and Q the
@@ -40,6 +44,7 @@ def margins(values: np.ndarray, blocks: Blocks, alpha: float) -> np.ndarray:
         weight = prior |R|^(-1/2) |X' R^-1 X|^(-1/2) Q^(-v/2),    SE^2 = (Q / v) 1'R1 / B^2,
 
     and the margin m solves sum(weight P(|t_v| > m / SE)) = alpha. It is infinite where no interval can be given.
+    ``memory`` is the ``persistence`` of the errors behind each row. Far longer memories get little prior weight.
     """
     found = np.full(len(values), np.inf)
     if len(blocks) < FEWEST_TIMES:
@@ -47,28 +52,34 @@ def margins(values: np.ndarray, blocks: Blocks, alpha: float) -> np.ndarray:
     finite = np.isfinite(values).all(axis=1)
     found[finite] = 0.0
     varying = np.flatnonzero(finite)[np.ptp(values[finite], axis=1) > 0]
-    chosen = values[varying] / np.ptp(values[varying], axis=1, keepdims=True)
-    found[varying] = np.ptp(values[varying], axis=1) * _margins(chosen, blocks, alpha)
+    size = np.ptp(values[varying], axis=1)
+    chosen = values[varying] / size[:, None]
+    plausible = np.maximum(_PLAUSIBLE * np.broadcast_to(memory, len(values))[varying], _LEAST_PLAUSIBLE)
+    log_prior = 3 * np.log(np.minimum(plausible[:, None] / _LENGTHS, 1))
+    width = _margins(chosen, blocks, alpha, log_prior)
+    if blocks.days:  # A cycle whose size drifts is no AR(1) process, so the mean must also hold from day to day.
+        daily = chosen.reshape(len(chosen), blocks.days, len(blocks) // blocks.days).mean(axis=2)
+        width = np.maximum(width, _margins(daily, _plain(blocks.days), alpha, log_prior))
+    found[varying] = size * width
     return found
 
 
-def _margins(values: np.ndarray, blocks: Blocks, alpha: float) -> np.ndarray:
-    from scipy.special import stdtrit
+@cache
+def _plain(count: int) -> Blocks:
+    return Blocks(np.arange(count), np.empty((count, 0)))
 
+
+def _margins(values: np.ndarray, blocks: Blocks, alpha: float, log_prior: np.ndarray) -> np.ndarray:
     freedom = len(blocks) - 1 - blocks.waves.shape[1]
     precision, log_weight, mean_variance = _candidates(blocks)
     centred = values - values.mean(axis=1, keepdims=True)
     centred -= centred @ blocks.waves @ blocks.waves.T
     tamed = _winsorised(centred)
     misfit = np.maximum(np.einsum("ksb,sb->sk", tamed @ precision, tamed), 1e-300)
-    log_weight = log_weight - freedom / 2 * np.log(misfit)
+    log_weight = log_prior + log_weight - freedom / 2 * np.log(misfit)
     weight = np.exp(log_weight - log_weight.max(axis=1, keepdims=True))
     width = _mixture_quantile(weight, np.log(misfit / freedom * mean_variance) / 2, freedom, alpha)
-    # Where a few blocks carry the variance, as floods do, it is known less well (Satterthwaite 1946).
-    with np.errstate(all="ignore"):
-        fewer = np.fmin(2 / (len(blocks) * (centred**2).var(axis=1) / (centred**2).sum(axis=1) ** 2), freedom)
-    fewer = np.minimum(fewer, np.maximum(np.count_nonzero(np.abs(values) > 1e-9, axis=1) - 1, 1))
-    return width * centred.std(axis=1) * stdtrit(fewer, alpha / 2) / stdtrit(freedom, alpha / 2)
+    return width * centred.std(axis=1)
 
 
 @lru_cache(maxsize=4)
@@ -79,7 +90,7 @@ def _candidates(blocks: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     weighted = inverse @ design
     information = design.T @ weighted
     precision = inverse - weighted @ np.linalg.solve(information, weighted.transpose(0, 2, 1))
-    return precision, np.log(_PRIOR) - (log_determinant + np.linalg.slogdet(information)[1]) / 2, mean_variance
+    return precision, -(log_determinant + np.linalg.slogdet(information)[1]) / 2, mean_variance
 
 
 @cache
@@ -105,12 +116,16 @@ def _mixture_quantile(weight: np.ndarray, log_error: np.ndarray, freedom: int, a
     """By bisection, the distance that each row's mixture of scaled t distributions exceeds with chance alpha."""
     tail = _t_tail(freedom)
     critical, wanted = np.interp(-alpha, -tail, _LOG_T), alpha * weight.sum(axis=1)
-    step = np.ptp(log_error, axis=1) / 2
-    middle = log_error.min(axis=1) + critical + step
+
+    def excess(log_width: np.ndarray) -> np.ndarray:
+        return np.log((weight * np.interp(log_width[:, None] - log_error, _LOG_T, tail)).sum(axis=1) / wanted + 1e-300)
+
+    low, step = log_error.min(axis=1) + critical - 1e-3, np.ptp(log_error, axis=1) + 2e-3
     for _ in range(_HALVINGS):
         step /= 2
-        middle += step * np.sign((weight * np.interp(middle[:, None] - log_error, _LOG_T, tail)).sum(axis=1) - wanted)
-    return np.exp(middle)
+        low += step * (excess(low + step) > 0)
+    first, second = excess(low), excess(low + step)
+    return np.exp(low + step * np.clip(first / np.maximum(first - second, 1e-300), 0, 1))
 
 
 @cache

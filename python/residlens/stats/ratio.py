@@ -1,82 +1,80 @@
 """An interval for the ratio of two RMSEs, from errors that have memory.
 
-The record is cut into at most 32 blocks of time, and every site at one time falls in the same block. The statistic is
-the logarithm of the ratio, with a jackknife standard error, so that one flood cannot pass for a steady gain. A
-studentised bootstrap of the blocks gives the critical value. That treats blocks as independent, which in a short
-record they are not, so the interval is then widened for the memory that may outlast a block.
+The statistic is the logarithm of the ratio of mean squared errors, with a jackknife over blocks of time, so that one
+flood cannot pass for a steady gain. ``margin`` allows for memory that outlasts a block.
 """
 
 import numpy as np
 
-from residlens.stats.autocorrelation import mean_by_time
-from residlens.stats.mean_interval import half_width, plausible_memory
-from residlens.table.times import DAY, YEAR
+from residlens.stats.autocorrelation import mean_by_time, persistence
+from residlens.stats.blocks import Blocks, leaving_out, pseudovalues, time_blocks
+from residlens.stats.margin import margins
 
-FEWEST_TIMES = 6
-_MOST_BLOCKS = 32
-_CYCLES_FOR_BLOCKS = 12
-_DRAWS = 2000
 _ROUNDING = 1e-12
+_TOWARDS_THE_BOUND = 0.4  # Measured: see the benchmarks of compare.
+_MOST_ROUNDS = 20
 
 
 def ratio_interval(
-    before: np.ndarray, after: np.ndarray, tick: np.ndarray, *, dated: bool, risk: float, rng: np.random.Generator
+    before: np.ndarray,
+    after: np.ndarray,
+    tick: np.ndarray,
+    *,
+    dated: bool,
+    risk: float,
+    rng: np.random.Generator | None = None,
 ) -> tuple[float, float]:
-    """Bounds on the RMSE of the residuals ``after`` over that of ``before``. They miss it with chance ``risk``."""
-    times, moment = np.unique(tick, return_inverse=True)
-    if len(times) < FEWEST_TIMES:
+    """Bounds on the RMSE of the residuals ``after`` over that of ``before``. They miss it with chance ``risk``.
+
+    All three have a value for each row, in any order, and sites may share times. No random numbers are drawn.
+    """
+    if not len(tick):
         return 0.0, np.inf
-    squares = np.stack([np.bincount(moment, before**2), np.bincount(moment, after**2)])
-    squares += _ROUNDING**2 * squares[::-1]  # a perfect simulation still has a logarithm
-    days, years = (_cycles(times, period) if dated else 0 for period in (DAY, YEAR))
-    # Blocks of whole days or years cancel the cycle, which would otherwise count as noise and mask the memory.
-    units = next((cycles for cycles in (years, days) if cycles >= _CYCLES_FOR_BLOCKS), 0)
-    blocks = round(units / np.ceil(units / _MOST_BLOCKS)) if units else min(len(times), _MOST_BLOCKS)
-    memory = plausible_memory(mean_by_time(before, moment), mean_by_time(after, moment))
-    with np.errstate(all="ignore"):
-        width = _width(_block_sums(squares, blocks), memory, risk, rng)
-        if 3 <= days < _CYCLES_FOR_BLOCKS:  # too few days to resample, yet the change must hold from day to day
-            width = np.maximum(width, _width(_block_sums(squares, days), memory, risk, None))
-        if not np.isfinite(width):
-            return 0.0, np.inf
-        lower, upper = np.exp((_jackknife(squares)[0] + np.array([-1, 1]) * (width + _ROUNDING)) / 2)
+    times, moment = np.unique(tick, return_inverse=True)
+    blocks = time_blocks(times, dated=dated)
+    memory = max(persistence(mean_by_time(errors, moment), times, blocks.cycle) for errors in (before, after))
+    logs = log_sums(blocks.sums(np.column_stack([before, after]) ** 2, tick))
+    lower, upper = ratio_bounds(logs[:1], logs[1:], blocks, risk, memory)[:, 0]
     return float(lower), float(upper)
 
 
-def _cycles(times: np.ndarray, period: float) -> int:
-    """How many days or years of values there are; none, if each holds a single value."""
-    usual = np.median(np.unique((times - times[0]) // period, return_counts=True)[1])
-    return round(len(times) / usual) if usual > 1 else 0
+def log_sums(squares: np.ndarray) -> np.ndarray:
+    """From squared errors as ... x models x blocks, the log of their total and then of the total without each block.
+
+    A perfect simulation still gets a logarithm, from a trace of the others' errors.
+    """
+    with np.errstate(divide="ignore"):
+        totals = leaving_out(squares)
+        return np.log(totals + _ROUNDING**2 * totals.max(axis=-2, keepdims=True))
 
 
-def _block_sums(squares: np.ndarray, blocks: int) -> np.ndarray:
-    """Sums over exactly equal spans. A time on an edge is shared, as unequal blocks would look like fresh noise."""
-    edges = np.linspace(0, squares.shape[1], blocks + 1)
-    running = np.pad(squares.cumsum(axis=1), ((0, 0), (1, 0)))
-    return np.diff([np.interp(edges, np.arange(len(series)), series) for series in running])
+def ratio_bounds(
+    before: np.ndarray, after: np.ndarray, blocks: Blocks, alpha: float, memory: np.ndarray | float
+) -> np.ndarray:
+    """2 x pairs: bounds on each ratio of RMSEs, from two arrays of pairs x (1 + B) like those of ``log_sums``.
 
+    With d the estimated log ratio of MSEs, and p and q the pseudovalues of ``before`` and ``after``, a bound x solves
 
-def _width(sums: np.ndarray, memory: float, risk: float, rng: np.random.Generator | None) -> float:
-    """Half the interval on the log ratio. With no ``rng``, the blocks are not resampled."""
-    from scipy.special import stdtrit
+        |x - d| = margin(2 (w q - (1 - w) p)),    w = 1 / (1 + exp(k (x - d))).
 
-    blocks = sums.shape[1]
-    estimate, left_out, error = _jackknife(sums)
-    if not _ROUNDING < error < np.inf:  # the same ratio in every block, or all of one error in a single block
-        return float(error)
-    width = half_width((blocks - 1) * (estimate - left_out), risk, memory)
-    if rng is None:
-        return width
-    drawn, _, drawn_error = _jackknife(sums[:, rng.integers(blocks, size=(_DRAWS, blocks))])
-    studentised = np.nan_to_num(np.abs(drawn - estimate) / drawn_error, nan=np.inf, posinf=np.inf)
-    # A few dozen blocks cannot show a far tail: there, the excess over Student's t is carried outwards.
-    seen = max(risk, 0.05)
-    return width * max(np.quantile(studentised, 1 - seen, method="higher") / stdtrit(blocks - 1, 1 - seen / 2), 1)
-
-
-def _jackknife(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The log ratio, its value without each block, and its standard error. Blocks run along the last axis."""
-    total = sums.sum(axis=-1, keepdims=True)
-    rest = total - sums
-    left_out = np.log(rest[1] / rest[0])
-    return np.log(total[1] / total[0])[..., 0], left_out, np.sqrt((sums.shape[-1] - 1) * left_out.var(axis=-1))
+    At k = 0 that is Wald's interval, which overstates the doubt when noise that both share dilutes a real gain. At
+    k = 1 it is close to Fieller's (1954), which takes the variance at the bound, and has little power when errors
+    are skewed. k = 0.4 lies between them, as a likelihood ratio's interval does. Within w, x is kept within |d| of
+    d: no verdict needs more, and floods would make the interval run away.
+    """
+    with np.errstate(invalid="ignore"):
+        estimate = after[:, 0] - before[:, 0]
+        p, q = (np.tile(pseudovalues(logs), (2, 1)) for logs in (before, after))
+    side, memory = np.repeat([-1, 1], len(estimate)), np.tile(np.broadcast_to(memory, len(estimate)), 2)
+    reach = np.tile(np.abs(estimate), 2)
+    width, moving = np.zeros(len(side)), np.arange(len(side))
+    for _ in range(_MOST_ROUNDS):
+        last = width[moving]
+        tilt = np.tanh(_TOWARDS_THE_BOUND * side[moving] * np.minimum(last, reach[moving]) / 2)[:, None]
+        with np.errstate(invalid="ignore"):
+            width[moving] = margins((1 - tilt) * q[moving] - (1 + tilt) * p[moving], blocks, alpha, memory[moving])
+        moving = moving[np.abs(width[moving] - last) > 0.01 * width[moving] + _ROUNDING]
+        if not len(moving):
+            break
+    with np.errstate(over="ignore"):
+        return np.exp((np.nan_to_num(estimate) + (side * (width + _ROUNDING)).reshape(2, -1)) / 2)

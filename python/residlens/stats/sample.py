@@ -34,6 +34,7 @@ class Sample:
     times: pd.Index | None = None  # timestamps or step numbers; None for consecutive steps
     threshold: float | None = None  # None: the value that a tenth of the observations exceed
     blocks: Blocks | None = None
+    expected: np.ndarray | None = None  # what stands for the observations in their mean, if some are censored
 
     @cached_property
     def tick(self) -> np.ndarray:
@@ -106,7 +107,7 @@ class Sample:
         """The simulation's mean over the observations'."""
         if self.observed.mean() == 0:
             raise UndefinedScoreError("the observations have a mean of zero")
-        return self.total(self.simulated) / self.total(self.observed)
+        return self.total(self.simulated) / self.total(self.observed if self.expected is None else self.expected)
 
     @cached_property
     def amounts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -166,8 +167,8 @@ class Sample:
         if not isinstance(self.times, pd.DatetimeIndex):
             raise UndefinedScoreError("it needs dates")
         day = (ticks(self.times.tz_localize(None)) // DAY).astype(np.int64)
-        first, last = day[[0, -1]].astype("M8[D]").astype("M8[Y]")
-        starts = np.arange(first, last + 2).astype("M8[D]").astype(np.int64)
+        first, last = day[[0, -1]].astype("M8[D]").astype("M8[Y]").astype(np.int64)
+        starts = np.arange(first, last + 2).astype("M8[Y]").astype("M8[D]").astype(np.int64)
         return day - starts[0] - np.searchsorted(starts[:-1][np.diff(starts) > _YEAR_DAYS] + 59, day, side="right")
 
     @cached_property

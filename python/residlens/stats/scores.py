@@ -125,7 +125,7 @@ def _max_error(sample: Sample) -> np.ndarray:
 @_score("Bias", "nearer", 0, _PLAIN, power=1)
 def _bias(sample: Sample) -> np.ndarray:
     """Mean of simulated minus observed: positive where the model is too high."""
-    return sample.mean(sample.error)
+    return sample.mean(sample.error if sample.expected is None else sample.simulated - sample.expected)
 
 
 @_score("NSE", "higher", 1, _UP_TO_ONE)

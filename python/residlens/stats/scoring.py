@@ -15,7 +15,9 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, listing
 from residlens.progress import progress
+from residlens.stats.autocorrelation import persistence
 from residlens.stats.blocks import Blocks, pseudovalues, time_blocks
+from residlens.stats.censoring import expected_observations
 from residlens.stats.margin import margins
 from residlens.stats.sample import Sample
 from residlens.stats.scales import is_amount, site_scales
@@ -47,6 +49,7 @@ class SiteScores:
     estimates: np.ndarray  # scores x (1 + blocks): of all rows, then without each block
     rows: np.ndarray  # 1 + blocks
     bounds: np.ndarray  # scores x 2
+    memory: float  # the persistence of its errors
     undefined: dict[str, str]
 
 
@@ -57,14 +60,18 @@ def score_run(run: Run, *, simulated: np.ndarray | None = None, threshold: Any =
     numbers are drawn, so ``seed`` changes nothing.
     """
     simulated = run.simulated if simulated is None else np.asarray(simulated, dtype=float)
+    against = run.observed_against(simulated)
     paired = np.flatnonzero(np.isfinite(run.observed) & np.isfinite(simulated))
-    observed, site, names = run.observed[paired], run.site[paired], run.sites.categories
+    observed, site, names = against[paired], run.site[paired], run.sites.categories
     thresholds, blocks = _thresholds(threshold, names), time_blocks(run.tick[paired], dated=run.roles.dated)
     parts = {}
     with progress("Scoring", len(names)) as advance:
         for name, rows in zip(names, np.split(paired, np.searchsorted(site, np.arange(1, len(names)))), strict=True):
             if len(rows) or not len(paired):
-                sample = Sample(run.observed[rows], simulated[None, rows], run.times[rows], thresholds[name], blocks)
+                expected = expected_observations(against[rows], simulated[rows], run.censored[rows], run.limit[rows])
+                sample = Sample(
+                    against[rows], simulated[None, rows], run.times[rows], thresholds[name], blocks, expected
+                )
                 parts[name] = score_site(sample)
             advance(1)
     amount = is_amount(observed, site, run.roles.unit)
@@ -83,11 +90,12 @@ def score_site(sample: Sample) -> SiteScores:
     estimates = own = np.concatenate(list(found.values()))
     blocks = sample.blocks
     if blocks is None or not len(sample.observed):
-        return SiteScores(estimates, np.zeros(estimates.shape[1]), np.full((len(SCORES), 2), np.nan), undefined)
+        return SiteScores(estimates, np.zeros(estimates.shape[1]), np.full((len(SCORES), 2), np.nan), 0.0, undefined)
     if not blocks.suit(sample.tick):
         blocks = time_blocks(sample.tick, dated=isinstance(sample.times, pd.DatetimeIndex))
         own = np.concatenate(list(evaluate(SCORES, replace(sample, blocks=blocks))[0].values()))
-    return SiteScores(estimates, sample.rows[0], _bounds(own, blocks), undefined)
+    memory = persistence(sample.error[0], sample.tick, blocks.cycle)
+    return SiteScores(estimates, sample.rows[0], _bounds(own, blocks, memory), memory, undefined)
 
 
 def gather(
@@ -108,7 +116,7 @@ def gather(
                 ]
             )
             spread = np.nanquantile(estimates[:, :, 0], list(_SPREAD.values()), axis=0).T
-        overall, bounds = joint[:, 0], _bounds(joint, blocks)
+        overall, bounds = joint[:, 0], _bounds(joint, blocks, float(np.median([site.memory for site in sites])))
     scores = pd.Series(overall, names)
     scores.attrs["undefined"] = undefined_notes(scores, sites[0].undefined)
     suits = [name for name in names if amount or not SCORES[name].amounts or (thresholded and name in _AT_THRESHOLD)]
@@ -149,13 +157,13 @@ def _pool(values: np.ndarray, rows: np.ndarray, power: float) -> np.ndarray:
     return (np.nansum(rows * values**power, axis=0) / rows.sum(axis=0)) ** (1 / power)
 
 
-def _bounds(estimates: np.ndarray, blocks: Blocks) -> np.ndarray:
+def _bounds(estimates: np.ndarray, blocks: Blocks, memory: float) -> np.ndarray:
     """Scores x (lower, upper), each symmetric on the scale of its link."""
     links = [(place, score.link) for place, score in enumerate(SCORES.values()) if score.link]
     bounds = np.full((len(SCORES), 2), np.nan)
     with np.errstate(all="ignore"):
         linked = np.array([forward(estimates[place]) for place, (forward, _) in links])
-        margin = margins(pseudovalues(linked), blocks, _ALPHA)
+        margin = margins(pseudovalues(linked), blocks, _ALPHA, memory)
         ends = linked[:, :1] + np.where(np.isfinite(margin), margin, np.nan)[:, None] * [-1, 1]
         for (place, (_, back)), pair in zip(links, ends, strict=True):
             bounds[place] = back(pair)

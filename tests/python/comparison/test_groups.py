@@ -138,7 +138,8 @@ def test_the_series_plot_shows_the_site_that_held_most_error(table):
     for site, options in ((0, {}), (1, {"site": 1.0})):
         drawn = [line.get_ydata() for line in result.plot(**options).lines]
         np.testing.assert_array_equal(drawn, table.loc[table["site"] == site, ["observed", "simulated", "revised"]].T)
-    assert [text.get_text() for text in result.plot("change").get_yticklabels()][:2] == ["Overall", "Site 0"]
+    labels = [text.get_text() for text in result.plot("change").get_yticklabels()]
+    assert labels[:5] == ["Overall", "Low values", "Middle values", "High values", "Site 0"]
 
 
 @pytest.mark.parametrize("before", [np.ones(1), np.zeros(50)])
@@ -199,7 +200,5 @@ def test_many_regimes_are_tallied_in_one_finding():
     noise = np.random.default_rng(0).normal(size=500)
     result = rl.compare(pd.DataFrame({"time": range(500), "observed": noise, "simulated": 2, "revised": 0}))
     regimes = pd.concat([result.overall] * 7).set_axis(range(1, 8)).assign(when="", verdict=["better"] * 6 + ["worse"])
-    assert replace(result, regimes=regimes).findings()[1:] == [
-        "Of 7 regimes: 6 better (1, 2, 3, 4, 5 and 6); 1 worse (7)."
-    ]
-    assert len(replace(result, regimes=regimes[:6]).findings()) == 7
+    assert "Of 7 regimes: 6 better (1, 2, 3, 4, 5 and 6); 1 worse (7)." in replace(result, regimes=regimes).findings()
+    assert len(replace(result, regimes=regimes[:6]).findings()) == len(result.findings()) + 6

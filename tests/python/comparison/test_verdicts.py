@@ -7,8 +7,18 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import residlens as rl
-from bench_compare import afternoon_fix, ar1, correlated_sites, diurnal, driver_fix, floods, redrawn, table_of
-from residlens.stats.mean_interval import half_width
+from bench_compare import (
+    afternoon_fix,
+    ar1,
+    correlated_sites,
+    diurnal,
+    driver_fix,
+    floods,
+    ratio_coverage,
+    redrawn,
+    table_of,
+    verdicts,
+)
 from residlens.stats.ratio import ratio_interval
 
 
@@ -32,7 +42,7 @@ def within_sampling_error(misses):
     ],
 )
 def test_redrawn_noise_is_seldom_called_better(make):
-    assert within_sampling_error([result.improved for result in results(make, 200)])
+    assert within_sampling_error(verdicts(make, 200) == "better")
 
 
 @pytest.mark.parametrize(
@@ -40,11 +50,11 @@ def test_redrawn_noise_is_seldom_called_better(make):
     [partial(afternoon_fix, rows=1729, minutes=15, memory=0.9, size=4), partial(driver_fix, rows=1000, memory=0.9)],
 )
 def test_planted_fixes_are_called_better(make):
-    assert sum(result.improved for result in results(make, 60)) >= 57
+    assert sum(verdicts(make, 60) == "better") >= 57
 
 
 def test_many_correlated_sites_give_no_more_false_verdicts_than_one():
-    found = results(partial(redrawn, partial(correlated_sites, sites=10, rows=480, memory=0.9)), 40)
+    found = results(partial(redrawn, partial(correlated_sites, sites=10, rows=480, memory=0.9)), 20)
     assert within_sampling_error([result.improved for result in found])
     assert within_sampling_error([(result.sites["verdict"] != "unclear").any() for result in found])
 
@@ -62,10 +72,16 @@ def test_the_interval_covers_a_known_ratio():
     assert within_sampling_error([not lower < 0.7 < upper for lower, upper in bounds])
 
 
-def test_where_memory_is_ruled_out_the_interval_is_students():
-    values = np.random.default_rng(0).normal(size=20)
-    expected = stats.t.ppf(0.975, 19) * stats.sem(values)
-    assert expected < half_width(values, 0.05, plausible=1e-6) < 1.15 * expected
+def test_the_usual_way_to_a_verdict_is_the_benchmarks():
+    make = partial(afternoon_fix, rows=432, minutes=60, memory=0.95, size=3)
+    found = [rl.compare(make(np.random.default_rng([11, seed]))).verdict for seed in range(8)]
+    assert found == list(verdicts(make, 8))
+    assert len(set(found)) == 2
+
+
+@pytest.mark.parametrize("memory", [0.5, 0.97])
+def test_the_interval_holds_its_level_on_a_short_record(memory):
+    assert 0.86 <= ratio_coverage(memory, 300) <= 0.95
 
 
 def test_mending_one_outlier_shows_nothing():

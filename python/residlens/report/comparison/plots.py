@@ -1,46 +1,76 @@
-"""The figures of a comparison."""
+"""The figures that set simulations beside the observations, for a comparison or a ranking."""
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from residlens.errors import ResidlensError, listing
-from residlens.report import style
-from residlens.report.comparison.sentences import groups
+from residlens.errors import ResidlensError, listing, one_of
+from residlens.report import hydrology, style
 from residlens.report.series import line, time_axis
+from residlens.stats.scores import SCORES
 from residlens.table.values import label_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from residlens.comparison.result import Comparison
+    from residlens.comparison.result import Compared
 
-_COLOURS = {"better": style.GREEN, "worse": style.RED, "unclear": style.GREY, "unchanged": style.INK}
-_MOST_OF_A_KIND = 12
+MOST_LINES = 5
 
 
-def _simulations(result: "Comparison") -> list[tuple[str, dict[str, Any]]]:
+def legends(result: Any) -> dict[str, str]:
+    """The columns of ``rows`` to draw, and their names. Of a long ranking, the best."""
+    if hasattr(result, "ranking"):
+        return {name: name for name in result.ranking.index[:MOST_LINES]}
+    return {"before": f"Before: {result.before}", "after": f"After: {result.after}"}
+
+
+def hydrographs(result: "Compared") -> hydrology.Hydrographs:
+    """What the hydrological plots draw."""
+    return hydrology.Hydrographs(
+        result.rows, legends(result), str(result.roles.observed), result.roles.unit, result.amount
+    )
+
+
+def _simulations(result: "Compared") -> list[tuple[str, dict[str, Any]]]:
+    on_top = -0.1 if hasattr(result, "ranking") else 0.1  # the best, or the one after the change
     return [
-        ("before", {"color": style.SIMULATED, "label": f"Before: {style.label(result.before, most=24)}"}),
-        ("after", {"color": style.CORRECTED, "label": f"After: {style.label(result.after, most=24)}"}),
+        (
+            column,
+            {
+                "color": hydrology.simulation_colour(place),
+                "label": style.label(legend, most=32),
+                "zorder": 3 + on_top * place,
+            },
+        )
+        for place, (column, legend) in enumerate(legends(result).items())
     ]
 
 
-def _one_site(result: "Comparison", ax: "Axes", site: Any) -> pd.DataFrame:
-    """The rows of the site that was asked for; or else of the one that held the most error before."""
-    rows, sites = result.rows, result.sites
+def usual_site(result: "Compared") -> str:
+    """Where sites count alike, the one with the median NSE; otherwise the one that holds the most error."""
+    first, sites = next(iter(legends(result))), result.sites
+    if result.relative:
+        skill = result.site_scores.xs(first, level="model")["nse"].sort_values(na_position="first")
+        return skill.index[len(skill) // 2]
+    if "rmse" in sites:
+        sites = sites.xs(first, level="model")
+    return (sites["rows"] * sites["rmse" if "rmse" in sites else "rmse_before"] ** 2).idxmax()
+
+
+def _one_site(result: "Compared", ax: "Axes", site: Any) -> pd.DataFrame:
+    rows, sites = result.rows, result.sites.index.unique(0)
     if site is not None or len(sites):
-        name = (sites["rows"] * sites["rmse_before"] ** 2).idxmax() if site is None else label_text(site)
-        if name not in sites.index:
-            raise ResidlensError(f"There is no site {name!r}. The sites are: {listing(sites.index) or 'none'}.")
+        name = usual_site(result) if site is None else label_text(site)
+        if name not in sites:
+            raise ResidlensError(f"There is no site {name!r}. The sites are: {listing(sites) or 'none'}.")
         rows = rows[rows["site"] == name]
         ax.set_title(f"Site {style.label(name, most=16)}", loc="right")
     time_axis(ax, rows["time"])
     return rows.reset_index(drop=True).sort_values("time")
 
 
-def _series(result: "Comparison", ax: "Axes", site: Any = None) -> None:
+def _series(result: "Compared", ax: "Axes", site: Any = None) -> None:
     rows = _one_site(result, ax, site)
     line(ax, rows["time"], rows["observed"], color=style.OBSERVED, label="Observed", linewidth=2.8, alpha=0.4)
     for name, look in _simulations(result):
@@ -49,7 +79,7 @@ def _series(result: "Comparison", ax: "Axes", site: Any = None) -> None:
     style.legend_above(ax)
 
 
-def _residuals(result: "Comparison", ax: "Axes", site: Any = None) -> None:
+def _residuals(result: "Compared", ax: "Axes", site: Any = None) -> None:
     rows = _one_site(result, ax, site)
     ax.axhline(0, color=style.INK, linewidth=0.6)
     for name, look in _simulations(result):
@@ -58,12 +88,12 @@ def _residuals(result: "Comparison", ax: "Axes", site: Any = None) -> None:
     style.legend_above(ax)
 
 
-def has_hours(result: "Comparison") -> bool:
+def has_hours(result: "Compared") -> bool:
     """Whether the rows fall in enough different hours to draw a daily cycle."""
     return result.roles.dated and result.rows["time"].dt.hour.nunique() > 2
 
 
-def _hours(result: "Comparison", ax: "Axes") -> None:
+def _hours(result: "Compared", ax: "Axes") -> None:
     if not has_hours(result):
         raise ResidlensError("The 'hours' plot needs timestamps at several hours of the day. Try 'residuals'.")
     rows = result.rows.reset_index(drop=True)
@@ -75,38 +105,25 @@ def _hours(result: "Comparison", ax: "Axes") -> None:
     style.legend_above(ax)
 
 
-def _shown(result: "Comparison") -> pd.DataFrame:
-    """The groups to draw. Of a long table, those that changed most in each direction."""
-    shown = []
-    for kind, frame in groups(result).items():
-        frame = frame[frame["rows"] > 0]
-        rank = frame["change"].rank(method="first")
-        frame = frame[(rank <= _MOST_OF_A_KIND / 2) | (rank > len(frame) - _MOST_OF_A_KIND / 2)]
-        names = ["Overall" if kind == "overall" else f"{kind.title()} {name}" for name in frame.index]
-        shown.append(frame[["change", "lower", "upper", "verdict"]].set_axis(names))
-    return pd.concat(shown)
-
-
-def _change(result: "Comparison", ax: "Axes") -> None:
-    shown = _shown(result)
-    change, lower, upper = (100 * shown[name].to_numpy(dtype=float) for name in ("change", "lower", "upper"))
-    # One unbounded interval must not flatten the rest: it runs off the right edge.
-    edge = 1.05 * max(min(upper.max(), 100), change[np.isfinite(change)].max(initial=0), -0.1 * lower.min(), 0.1)
-    for verdict, colour in _COLOURS.items():
-        if len(at := np.flatnonzero(shown["verdict"] == verdict)):
-            ax.hlines(at, np.minimum(lower[at], edge), np.minimum(upper[at], edge), color=colour, linewidth=1.6)
-            ax.plot(np.minimum(change[at], edge), at, "o", color=colour, markersize=5, label=verdict.title())
-    ax.axvline(0, color=style.INK, linewidth=0.6)
-    ax.set_yticks(range(len(shown)), [style.label(name) for name in shown.index])
-    hidden = sum(map(len, groups(result).values())) - len(shown)
-    ax.set(xlim=(None, edge), ylim=(len(shown) - 0.5, -0.5))
-    ax.set_xlabel("Change in RMSE (%)" + (f"; {hidden:,} more are in the tables" if hidden else ""))
+def _site_scores(result: "Compared", ax: "Axes", score: str | None = None) -> None:
+    if result.site_scores.empty:
+        raise ResidlensError("The 'site_scores' plot needs a table with sites. Give compare site=.")
+    chosen = SCORES[one_of("score", score or ("kge" if result.amount else "nse"), SCORES)]
+    shown = result.site_scores[chosen.name].dropna()
+    for name, look in _simulations(result):
+        if len(values := shown[shown.index.get_level_values("model") == name]):
+            ax.ecdf(values, linewidth=1.6, **look)
+    ax.axhline(0.5, color=style.GREY, linewidth=0.6)
+    if chosen.direction == "higher" and shown.min() < -1:  # One very poor site must not squeeze the rest.
+        ax.set_xlim(min(shown.quantile(0.25), -1), 1)
+    ax.set(xlabel=chosen.label, ylabel="Share of sites at or below", ylim=(0, 1.01))
     style.legend_above(ax)
 
 
 PLOTS = {
     "series": style.Plot(_series),
-    "change": style.Plot(_change, (7.5, 3.8)),
     "residuals": style.Plot(_residuals, (7.5, 2.6)),
     "hours": style.Plot(_hours, (7.5, 2.6)),
+    "site_scores": style.Plot(_site_scores),
+    **hydrology.plots(hydrographs),
 }
