@@ -136,7 +136,7 @@ def groups() -> None:
 
 
 def rivers(rng: np.random.Generator, errors: dict[str, object], sites: int = 6, days: int = 1095) -> pd.DataFrame:
-    """Generated flows at sites of unequal size. Each model's relative error has the given size, or one for each site."""
+    """Generated flows at sites of unequal size. Each model's relative error has one size, or one for each site."""
     season = np.sin(2 * np.pi * np.arange(days) / 365.25)
     flow = np.geomspace(100, 0.1, sites)[:, None] * np.exp(0.6 * season + 0.7 * correlated_sites(rng, sites, days, 0.9))
     columns = {"time": np.tile(pd.date_range("2001-01-01", periods=days), sites), "site": np.arange(sites).repeat(days)}

@@ -41,7 +41,7 @@ def coverage() -> None:
     for years, sites in ((3, 1), (10, 1), (30, 1), (10, 5)):
         truth = scored(flows(np.random.default_rng(0), 2000, sites)).scores
         found = [scored(flows(np.random.default_rng([1, seed]), years, sites)).intervals for seed in range(200)]
-        lower, upper = (pd.DataFrame([one[end] for one in found]) for end in ("lower", "upper"))
+        lower, upper = (pd.DataFrame([one[end] for one in found]).reset_index(drop=True) for end in ("lower", "upper"))
         # These two depend on the record's length, through its range and its climatology.
         held = (((lower <= truth) & (truth <= upper)).sum() / lower.count()).drop(["nrmse", "seasonal_skill"]).dropna()
         print(f"{years} years, {sites} sites: " + ", ".join(f"{name} {share:.0%}" for name, share in held.items()))

@@ -8,7 +8,7 @@ HIGH, MIDDLE, LOW = 0.02, (0.2, 0.7), 0.3  # the duration curve's segments, afte
 _PASSES = 3
 
 
-@kernel()
+@kernel(fastmath={"reassoc"})
 def duration_curves(
     ordered: np.ndarray, logs: np.ndarray, order: np.ndarray, block: np.ndarray, blocks: int
 ) -> np.ndarray:
@@ -17,59 +17,75 @@ def duration_curves(
     ``ordered``, its ``logs`` and the sorting ``order`` are 2 x rows: observed, then simulated. The result is
     (1 + blocks) x 2 x 5: the high volume, the middle slope, the low shape and the low volume of each curve. The last
     entry is Spearman's correlation for the first curve, and for the second the area between the normalised curves.
+    A value's rank follows from how many kept values come before the start and the end of its tie.
     """
     rows = len(block)
-    found = np.full((1 + blocks, 2, 5), np.nan)
-    labels, ranks = np.empty((2, rows), np.int8), np.empty(rows)
-    kept, values = np.empty(rows + 1, np.int64), np.empty((2, rows + 1))
+    found, ties = np.full((1 + blocks, 2, 5), np.nan), _ties(ordered, order)
+    labels, before = np.empty((2, rows), np.int8), np.zeros((2, rows + 1), np.int32)
+    curves, log_curves = np.empty((2, rows + 1)), np.empty((2, rows + 1))
     for side in range(2):
         for place in range(rows):
             labels[side, place] = block[order[side, place]]
-    totals, squares = np.zeros(2), np.zeros(2)
     for out in range(-1, blocks):
-        count, product = 0, 0.0
+        count = np.uint32(0)
         for side in range(2):
-            curve, count = values[side], 0
+            count = np.uint32(0)
             for place in range(rows):
-                kept[count], curve[count] = place, ordered[side, place]
-                count += labels[side, place] != out
-            if count == 0:
-                break
-            start, total, square = 0, 0.0, 0.0
-            for end in range(1, count + 1):
-                total += curve[end - 1]
-                if end == count or curve[end] != curve[start]:  # Ties share their mean rank.
-                    rank = (start + end - count) / 2
-                    square += (end - start) * rank * rank
-                    for place in range(start, end):
-                        if side == 0:
-                            ranks[order[0, kept[place]]] = rank
-                        else:
-                            product += rank * ranks[order[1, kept[place]]]
-                    start = end
-            totals[side], squares[side] = total, square
-            high = low = shape = 0.0
-            for place in range(count - max(round(HIGH * count), 1), count):
-                high += curve[place]
-            for place in range(max(round(LOW * count), 1)):
-                low += curve[place]
-                shape += logs[side, kept[place]] - logs[side, kept[0]]
-            slope = _quantile(curve, count, 1 - MIDDLE[0]) / _quantile(curve, count, 1 - MIDDLE[1])
-            summary = found[out + 1, side]
-            summary[0], summary[1], summary[2], summary[3] = high, np.log(slope), shape, low
-        if count:
-            area, first, second = 0.0, 1 / totals[0], 1 / totals[1]
-            for place in range(count):
-                area += abs(values[0, place] * first - values[1, place] * second)
-            found[out + 1, 0, 4], found[out + 1, 1, 4] = product / np.sqrt(squares[0] * squares[1]), area
+                curves[side, count], log_curves[side, count] = ordered[side, place], logs[side, place]
+                count = np.uint32(count + (labels[side, place] != out))
+                before[side, place + 1] = count
+        if count == 0:
+            continue
+        kept, totals = np.int64(count), np.empty(2)
+        high, low = max(round(HIGH * kept), 1), max(round(LOW * kept), 1)
+        for side in range(2):
+            curve, summary = curves[side, :kept], found[out + 1, side]
+            totals[side], summary[0], summary[3] = _sum(curve, 0.0), _sum(curve[-high:], 0.0), _sum(curve[:low], 0.0)
+            summary[1] = np.log(_quantile(curve, 1 - MIDDLE[0]) / _quantile(curve, 1 - MIDDLE[1]))
+            summary[2] = _sum(log_curves[side, :low], log_curves[side, 0])
+        area, first, second = 0.0, 1 / totals[0], 1 / totals[1]
+        for place in range(kept):
+            area += abs(curves[0, place] * first - curves[1, place] * second)
+        product = observed_squares = simulated_squares = 0.0
+        for row in range(rows):
+            if block[row] != out:
+                observed = float(before[0, ties[row, 0]] + before[0, ties[row, 1]] - kept)
+                simulated = float(before[1, ties[row, 2]] + before[1, ties[row, 3]] - kept)
+                product += observed * simulated
+                observed_squares += observed * observed
+                simulated_squares += simulated * simulated
+        found[out + 1, 0, 4], found[out + 1, 1, 4] = product / np.sqrt(observed_squares * simulated_squares), area
     return found
 
 
 @kernel()
-def _quantile(curve: np.ndarray, count: int, share: float) -> float:
-    place = share * (count - 1)
+def _ties(ordered: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Rows x 4: where the values that equal a row's begin and end on the observed curve, and on the simulated."""
+    rows = order.shape[1]
+    ties = np.empty((rows, 4), np.uint32)
+    for side in range(2):
+        start = 0
+        for end in range(1, rows + 1):
+            if end == rows or ordered[side, end] != ordered[side, start]:
+                for place in range(start, end):
+                    ties[order[side, place], 2 * side], ties[order[side, place], 2 * side + 1] = start, end
+                start = end
+    return ties
+
+
+@kernel(fastmath={"reassoc"})
+def _sum(values: np.ndarray, origin: float) -> float:
+    total = 0.0
+    for place in range(len(values)):
+        total += values[place] - origin
+    return total
+
+
+@kernel()
+def _quantile(curve: np.ndarray, share: float) -> float:
+    place = share * (len(curve) - 1)
     below = int(place)
-    return curve[below] + (place - below) * (curve[min(below + 1, count - 1)] - curve[below])
+    return curve[below] + (place - below) * (curve[min(below + 1, len(curve) - 1)] - curve[below])
 
 
 @kernel()

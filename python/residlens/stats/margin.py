@@ -64,6 +64,22 @@ def margins(values: np.ndarray, blocks: Blocks, alpha: float, memory: np.ndarray
     return found
 
 
+def tail_allowance(values: np.ndarray, alpha: float) -> np.ndarray:
+    """A factor for each row's margin, above 1 where a few blocks carry its variance, as floods do.
+
+    That variance is known less well: it has 2 (sum v^2)^2 / (B var(v^2)) degrees of freedom (Satterthwaite 1946).
+    """
+    from scipy.special import stdtrit
+
+    count = values.shape[1]
+    if count < FEWEST_TIMES:
+        return np.ones(len(values))
+    with np.errstate(all="ignore"):
+        squares = ((values - values.mean(axis=1, keepdims=True)) / np.ptp(values, axis=1, keepdims=True)) ** 2
+        freedom = np.fmin(2 * squares.sum(axis=1) ** 2 / (count * squares.var(axis=1)), count - 1)
+    return stdtrit(freedom, alpha / 2) / stdtrit(count - 1, alpha / 2)
+
+
 @cache
 def _plain(count: int) -> Blocks:
     return Blocks(np.arange(count), np.empty((count, 0)))

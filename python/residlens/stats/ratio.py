@@ -4,6 +4,8 @@ The statistic is the logarithm of the ratio of mean squared errors, with a jackk
 flood cannot pass for a steady gain. ``margin`` allows for memory that outlasts a block.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from residlens.stats.autocorrelation import mean_by_time, persistence
@@ -65,8 +67,10 @@ def ratio_bounds(
     with np.errstate(invalid="ignore"):
         estimate = after[:, 0] - before[:, 0]
         p, q = (np.tile(pseudovalues(logs), (2, 1)) for logs in (before, after))
+    if blocks.days:  # A few days show neither the ratio's own daily cycle, nor how its variance changes with it.
+        blocks = replace(blocks, waves=blocks.waves[:, :0])
     side, memory = np.repeat([-1, 1], len(estimate)), np.tile(np.broadcast_to(memory, len(estimate)), 2)
-    reach = np.tile(np.abs(estimate), 2)
+    reach = np.tile(np.abs(estimate) * (not blocks.days), 2)
     width, moving = np.zeros(len(side)), np.arange(len(side))
     for _ in range(_MOST_ROUNDS):
         last = width[moving]

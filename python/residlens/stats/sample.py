@@ -51,7 +51,7 @@ class Sample:
         values = np.atleast_2d(values)
         if self.blocks is None:
             return values.sum(axis=1, keepdims=True, dtype=float)
-        sums, filled = np.zeros((len(values), len(self.blocks))), np.diff(self._edges) > 0
+        sums, filled = np.zeros((len(values), len(self.blocks))), self._edges[1:] > self._edges[:-1]
         sums[:, filled] = np.add.reduceat(values, self._edges[:-1][filled], axis=1, dtype=float)
         return leaving_out(sums)
 
@@ -191,13 +191,17 @@ class Sample:
     @cached_property
     def peak_lag(self) -> np.ndarray:
         """The mean steps from each year's observed peak to the simulation's highest point within a week of it."""
-        at, _ = self.tick[self._peaks[1]], self.follows
-        lags = []
-        for peak, start, end in zip(at, *np.searchsorted(self.tick, [at - _PEAK_WINDOW, at + _PEAK_WINDOW + 1])):  # noqa: B905
-            apart = self.tick[start:end] - peak
-            nearest = np.argsort(np.abs(apart), kind="stable")  # Of equal values, the nearest is the peak.
-            lags.append(apart[nearest][self.simulated[:, start + nearest].argmax(axis=1)])
-        return self._over_peaks(np.transpose(lags) / self.step)
+        _ = self.follows  # Sparse samples have no timing.
+        peaks, reach = self._peaks[1][:, None], min(int(_PEAK_WINDOW / self.step), len(self.tick))
+        outwards = np.arange(1, 2 * reach + 2) // 2 * np.resize([-1, 1], 2 * reach + 1)  # Of equal values, the nearest.
+        near = np.clip(peaks + outwards, 0, len(self.tick) - 1)
+        near = np.where(np.abs(self.tick[near] - self.tick[peaks]) <= _PEAK_WINDOW, near, peaks)
+        # At the turn of a year the observations too may be higher nearby.
+        observed, simulated = (
+            self.tick[near[np.arange(len(near)), values[..., near].argmax(axis=-1)]]
+            for values in (self.observed, self.simulated)
+        )
+        return self._over_peaks((simulated - observed) / self.step)
 
     @cached_property
     def exceedances(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

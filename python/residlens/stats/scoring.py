@@ -18,7 +18,7 @@ from residlens.progress import progress
 from residlens.stats.autocorrelation import persistence
 from residlens.stats.blocks import Blocks, pseudovalues, time_blocks
 from residlens.stats.censoring import expected_observations
-from residlens.stats.margin import margins
+from residlens.stats.margin import margins, tail_allowance
 from residlens.stats.sample import Sample
 from residlens.stats.scales import is_amount, site_scales
 from residlens.stats.scores import SCORES, Link, evaluate
@@ -26,6 +26,7 @@ from residlens.table.contract import Run
 from residlens.table.values import label_text
 
 _ALPHA = 0.05
+_HIDDEN_MEMORY = 1 / 32  # of the record: the errors of floods can drown a slow one, so at least this is allowed for
 _SPREAD = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1}
 _AT_THRESHOLD = ("hit_rate", "false_alarm_ratio")
 
@@ -163,7 +164,8 @@ def _bounds(estimates: np.ndarray, blocks: Blocks, memory: float) -> np.ndarray:
     bounds = np.full((len(SCORES), 2), np.nan)
     with np.errstate(all="ignore"):
         linked = np.array([forward(estimates[place]) for place, (forward, _) in links])
-        margin = margins(pseudovalues(linked), blocks, _ALPHA, memory)
+        values = pseudovalues(linked)
+        margin = margins(values, blocks, _ALPHA, max(memory, _HIDDEN_MEMORY)) * tail_allowance(values, _ALPHA)
         ends = linked[:, :1] + np.where(np.isfinite(margin), margin, np.nan)[:, None] * [-1, 1]
         for (place, (_, back)), pair in zip(links, ends, strict=True):
             bounds[place] = back(pair)
