@@ -1,17 +1,28 @@
 #' Score a simulation
 #'
 #' @param observed,simulated Numeric vectors, or series with the same times. A pair with a missing value is left out.
-#' @return RMSE, MAE, maximum error, bias, NSE, KGE, r2 and nRMSE, as a named vector. An undefined score is `NA`.
+#' @param time Their dates or times, for the scores of years and seasons. A zoo or xts series brings its own.
+#' @param threshold The value above which hits and false alarms are counted. By default, a tenth of `observed` is.
+#' @return `scores()` gives a named vector: RMSE, bias, NSE, KGE and its variants, the duration curve's biases and more.
+#'   An undefined score is `NA`. `score_definitions()` gives each one's label, best value and definition.
 #' @examples
 #' scores(c(1, 2, 4), c(1.5, 2, 3))
+#' score_definitions()["kge_np", ]
 #' @export
-scores <- function(observed, simulated) {
+scores <- function(observed, simulated, time = NULL, threshold = NULL) {
   times <- lapply(list(observed, simulated), function(x) if (inherits(x, c("zoo", "ts"))) as.double(stats::time(x)))
   if (all(lengths(times)) && !isTRUE(all.equal(times[[1]], times[[2]], tolerance = 1e-12))) {
     fail("The two series have different times. Line them up first, with merge() or ts.intersect().")
   }
-  engine("metrics.scores", list(numbers(observed), numbers(simulated)))
+  if (is.null(time) && inherits(observed, "zoo") && inherits(stats::time(observed), c("Date", "POSIXt"))) {
+    time <- if (!anyDuplicated(times[[1]])) stats::time(observed)
+  }
+  engine("metrics.scores", list(numbers(observed), numbers(simulated)), list(time = time, threshold = threshold))
 }
+
+#' @rdname scores
+#' @export
+score_definitions <- function() engine("metrics.definitions", list())
 
 # An array keeps its length in Python, where a vector of one would be a scalar and a named one a dict.
 numbers <- function(x) if (is.numeric(x) && NCOL(x) == 1) array(as.double(x)) else x

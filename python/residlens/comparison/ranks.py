@@ -27,7 +27,7 @@ def rank_table(kind: str, groups: Summed, models: list[str]) -> pd.DataFrame:
             order = np.argsort(rmse, kind="stable")
             changes, verdicts = sums.changes(np.full(len(order) - 1, order[0]), order[1:], alpha / _pairs(models))
             verdicts = np.array(["best", *np.where(verdicts == "unchanged", "best", verdicts)])
-            changes, ranks = np.vstack([np.zeros(3), changes]), np.arange(1, len(order) + 1)
+            changes, ranks = np.vstack([np.zeros(3), changes]), 1 + np.searchsorted(rmse[order], rmse[order])
             for model, rank, change, verdict in zip(order, ranks, changes, verdicts.tolist(), strict=True):
                 rank = 1 if verdict == "best" else rank
                 found.append((name, models[model], rank, sums.count, rmse[model], *change, verdict, bias[model]))

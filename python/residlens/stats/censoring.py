@@ -17,13 +17,13 @@ def expected_observations(
     A censored regression (Tobin 1958) of observed on simulated gives each censored row its expected value. Positive
     quantities are taken to a power that is fitted too (Box and Cox 1964). Each row then carries its influence on the
     fit, g' H^-1 s: g is the gradient of the expected values' sum, H the information and s the row's score. Those add
-    up to zero, and pass the doubt of the fit on to any interval. With too few detects, all values are NaN.
+    up to zero, and pass the doubt of the fit on to any interval. Too few detects for a fit also give None.
     """
     if not (hidden := censored != 0).any():
         return None
     values = np.where(hidden, limit, observed)
     if np.count_nonzero(~hidden) < _FEWEST_DETECTS or not np.ptp(values[~hidden]):
-        return np.full(len(values), np.nan)
+        return None
     from scipy.optimize import minimize
 
     model = _Regression(values, simulated, censored)
@@ -32,7 +32,7 @@ def expected_observations(
         scores = _gradient(model.log_likelihood, fit)
         information = -_gradient(lambda at: _gradient(model.log_likelihood, at).sum(axis=1), fit)
         if not np.isfinite(information).all():
-            return np.full(len(values), np.nan)
+            return None
         influence = _gradient(model.expected, fit).sum(axis=1) @ np.linalg.pinv(information, 1e-9) @ scores
         values[hidden] = model.expected(fit)
     return values + influence - influence.mean()

@@ -28,6 +28,7 @@ from residlens.table.values import label_text
 _ALPHA = 0.05
 _HIDDEN_MEMORY = 1 / 32  # of the record: the errors of floods can drown a slow one, so at least this is allowed for
 _SPREAD = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1}
+_OF_THE_MEAN = ("bias", "pbias", "kge_beta")
 _AT_THRESHOLD = ("hit_rate", "false_alarm_ratio")
 
 
@@ -73,7 +74,7 @@ def score_run(run: Run, *, simulated: np.ndarray | None = None, threshold: Any =
                 sample = Sample(
                     against[rows], simulated[None, rows], run.times[rows], thresholds[name], blocks, expected
                 )
-                parts[name] = score_site(sample)
+                parts[name] = score_site(sample, mean_known=expected is not None or not run.censored[rows].any())
             advance(1)
     amount = is_amount(observed, site, run.roles.unit)
     alike = len(parts) < 2 or not len(paired) or (not amount and _share_a_scale(observed, site, run.roles.unit))
@@ -85,8 +86,11 @@ def _share_a_scale(observed: np.ndarray, site: np.ndarray, unit: str) -> bool:
     return bool((site_scales(observed, site, unit)[np.unique(site)] == 1).all())
 
 
-def score_site(sample: Sample) -> SiteScores:
-    """Score one run at one site. ``sample.blocks`` are those of the whole table."""
+def score_site(sample: Sample, *, mean_known: bool = True) -> SiteScores:
+    """Score one run at one site. ``sample.blocks`` are those of the whole table.
+
+    ``mean_known`` is false where censoring hides the observations' mean: a bias is then the least that they allow.
+    """
     found, undefined = evaluate(SCORES, sample)
     estimates = own = np.concatenate(list(found.values()))
     blocks = sample.blocks
@@ -96,7 +100,9 @@ def score_site(sample: Sample) -> SiteScores:
         blocks = time_blocks(sample.tick, dated=isinstance(sample.times, pd.DatetimeIndex))
         own = np.concatenate(list(evaluate(SCORES, replace(sample, blocks=blocks))[0].values()))
     memory = persistence(sample.error[0], sample.tick, blocks.cycle)
-    return SiteScores(estimates, sample.rows[0], _bounds(own, blocks, memory), memory, undefined)
+    bounds = _bounds(own, blocks, memory)
+    bounds[np.isin(list(SCORES), () if mean_known else _OF_THE_MEAN)] = np.nan
+    return SiteScores(estimates, sample.rows[0], bounds, memory, undefined)
 
 
 def gather(
