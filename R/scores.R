@@ -5,11 +5,21 @@
 #' @param threshold The value above which hits and false alarms are counted. By default, a tenth of `observed` is.
 #' @return `scores()` gives a named vector: RMSE, bias, NSE, KGE and its variants, the duration curve's biases and more.
 #'   An undefined score is `NA`. `score_definitions()` gives each one's label, best value and definition.
+#' @eval c(
+#'   "@section Definitions:", "Here o is observed and s is simulated.", "",
+#'   with(d <- score_definitions(), sprintf("* `%s`: %s", rownames(d), gsub("([][])", "\\\\\\1", definition)))
+#' )
 #' @examples
 #' scores(c(1, 2, 4), c(1.5, 2, 3))
 #' score_definitions()["kge_np", ]
 #' @export
 scores <- function(observed, simulated, time = NULL, threshold = NULL) {
+  if (inherits(observed, "units") && inherits(simulated, "units")) {
+    unit <- vapply(list(observed, simulated), units::deparse_unit, "")
+    simulated <- tryCatch(units::set_units(simulated, units(observed), mode = "standard"), error = function(error) {
+      fail("observed is in ", unit[[1]], ", but simulated is in ", unit[[2]], ". Convert one.")
+    })
+  }
   times <- lapply(list(observed, simulated), function(x) if (inherits(x, c("zoo", "ts"))) as.double(stats::time(x)))
   if (all(lengths(times)) && !isTRUE(all.equal(times[[1]], times[[2]], tolerance = 1e-12))) {
     fail("The two series have different times. Line them up first, with merge() or ts.intersect().")

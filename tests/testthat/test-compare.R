@@ -17,3 +17,9 @@ test_that("several models are ranked", {
   expect_identical(unique(ranked$winners$best), "near")
   expect_match(summary(ranked)$findings[[1]], "'near' is the best")
 })
+
+test_that("declared units are converted before scoring", {
+  observed <- units::set_units(flow, "mm/d")
+  expect_equal(scores(observed, units::set_units(flow / 1000, "m/d"))[["nse"]], 1)
+  expect_error(scores(observed, units::set_units(flow, "kg")), "Convert one", class = "residlens_error")
+})

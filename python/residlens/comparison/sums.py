@@ -1,7 +1,8 @@
 """All that a comparison needs of a group's rows. Sums of separate sites, files or spans of time can be added."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from residlens.stats.autocorrelation import persistence
 from residlens.stats.blocks import Blocks, leaving_out, time_blocks
 from residlens.stats.ratio import log_sums, ratio_bounds
 
+_BY_SITE = ("rows", "squares", "errors", "observed", "outside")
+_BY_TIME = ("rows_by_time", "errors_by_time")
 _ROUNDING = 1e-9
 _FAR = 2 * np.log(2)  # A site whose RMSE changes twice as much as the median site's counts for no more than that.
 
@@ -34,13 +37,12 @@ class ErrorSums:
         if not np.array_equal(self.times, other.times):
             raise ValueError("Sums can be added only if they were made for the same times.")
         sites, place = np.unique(np.concatenate([self.sites, other.sites]), return_inverse=True)
-        by_site = []
-        for name in ("rows", "squares", "errors", "observed", "outside"):
+        added: dict[str, Any] = {name: getattr(self, name) + getattr(other, name) for name in _BY_TIME}
+        for name in _BY_SITE:
             parts = np.concatenate([getattr(self, name), getattr(other, name)])
-            by_site.append(np.zeros((len(sites), *parts.shape[1:])))
-            np.add.at(by_site[-1], place, parts)
-        by_time = self.rows_by_time + other.rows_by_time, self.errors_by_time + other.errors_by_time
-        return ErrorSums(self.times, self.blocks, self.relative, sites, *by_site, *by_time)
+            added[name] = np.zeros((len(sites), *parts.shape[1:]))
+            np.add.at(added[name], place, parts)
+        return replace(self, sites=sites, **added)
 
     @property
     def count(self) -> int:

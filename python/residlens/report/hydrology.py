@@ -43,11 +43,15 @@ class Hydrographs:
 def plots(source: Callable[[Any], Hydrographs]) -> dict[str, style.Plot]:
     """The four plots by kind, for a view's PLOTS. ``source`` gives what to draw of a result. Each takes ``site=``."""
 
-    def plot(paint: Callable[["_Chosen", "Axes"], None]) -> style.Plot:
-        return style.Plot(lambda result, ax, site=None: paint(_choose(source(result), site), ax))
+    def plot(paint: Callable[["_Chosen", "Axes"], None], **options: Any) -> style.Plot:
+        return style.Plot(lambda result, ax, site=None: paint(_choose(source(result), site), ax), **options)
 
-    kinds = {"duration": _duration, "annual_cycle": _annual_cycle, "flow_classes": _classes, "scatter": _scatter}
-    return {kind: plot(paint) for kind, paint in kinds.items()}
+    return {
+        "duration": plot(_duration),
+        "annual_cycle": plot(_annual_cycle, suits=lambda result: _has_seasons(source(result).rows)),
+        "flow_classes": plot(_classes),
+        "scatter": plot(_scatter),
+    }
 
 
 def figures(result: Any, source: Callable[[Any], Hydrographs]) -> list[Figure]:
@@ -64,9 +68,7 @@ def figures(result: Any, source: Callable[[Any], Hydrographs]) -> list[Figure]:
         ),
         "scatter": "Observed against simulated. Below the diagonal, the model is too high.",
     }
-    if not _has_seasons(shown.rows):
-        del captions["annual_cycle"]
-    return [Figure(result, kinds[kind], caption) for kind, caption in captions.items()]
+    return [Figure(result, kinds[kind], caption) for kind, caption in captions.items() if kinds[kind].suits(result)]
 
 
 def simulation_colour(position: int) -> str:
@@ -123,7 +125,7 @@ def _over_sites(ax: "Axes", chosen: _Chosen, by_site: pd.Series, **look: Any) ->
 
 def _finish(ax: "Axes", chosen: _Chosen) -> None:
     ax.set_title(chosen.title, loc="right")
-    style.legend_above(ax)
+    style.legend_above(ax, columns=3 if len(chosen.looks) > 3 else 4)
 
 
 def _floor(chosen: _Chosen) -> float:

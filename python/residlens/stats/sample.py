@@ -43,7 +43,7 @@ class Sample:
 
     @cached_property
     def _edges(self) -> np.ndarray:
-        inner = [] if self.blocks is None else np.searchsorted(self.tick, self.blocks.starts[1:])
+        inner = np.searchsorted(self.tick, np.empty(0) if self.blocks is None else self.blocks.starts[1:])
         return np.array([0, *inner, len(self.observed)])
 
     def total(self, values: np.ndarray) -> np.ndarray:

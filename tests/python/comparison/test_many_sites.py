@@ -157,3 +157,9 @@ def test_the_command_line_ranks_and_its_result_opens(table, ranked, cli, tmp_pat
     assert len(pd.read_csv(tmp_path / "out/sites.csv")) == 18
     assert json.loads((tmp_path / "out/summary.json").read_text())["best"] == "good"
     pd.testing.assert_frame_equal(rl.load(tmp_path / "out/result.rlens").sites, ranked.sites)
+
+
+def test_a_simulation_in_other_units_is_converted(table):
+    river = table.query("site == 0").assign(revised=lambda rows: rows["good"] / 1000)
+    river.attrs["units"] = {"observed": "mm/d", "good": "mm/d", "revised": "m/d"}
+    assert rl.compare(river, before="good").verdict == "unchanged"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError
 from residlens.report import style
-from residlens.report.comparison.sentences import error_name, group_name, groups
+from residlens.report.comparison.sentences import error_name, group_name, groups, signed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,8 +36,8 @@ def intervals(ax: "Axes", shown: pd.DataFrame) -> None:
         if len(at := np.flatnonzero(shown["verdict"] == verdict)):
             ax.hlines(at, np.minimum(lower[at], edge), np.minimum(upper[at], edge), color=colour, linewidth=1.6)
             ax.plot(np.minimum(change[at], edge), at, "o", color=colour, markersize=5, label=verdict.title())
-    for at in np.flatnonzero(change > edge):
-        ax.annotate(f"{change[at]:+.3g}% →  ", (edge, at), ha="right", va="center", fontsize=8)
+    for row in np.flatnonzero(change > edge):
+        ax.annotate(f"{signed(change[row] / 100)} →  ", (edge, float(row)), ha="right", va="center", fontsize=8)
     ax.axvline(0, color=style.INK, linewidth=0.6)
     ax.set_yticks(range(len(shown)), [style.label(name) for name in shown.index])
     ax.set(xlim=(None, edge), ylim=(len(shown) - 0.5, -0.5))
@@ -94,4 +94,7 @@ def _sites(result: "Comparison", ax: "Axes") -> None:
     style.legend_above(ax)
 
 
-PLOTS = {"change": style.Plot(_change, (7.5, 4.4)), "sites": style.Plot(_sites, (7.5, 3.4))}
+PLOTS = {
+    "change": style.Plot(_change, (7.5, 4.4)),
+    "sites": style.Plot(_sites, (7.5, 3.4), suits=lambda result: not result.sites.empty),
+}

@@ -123,7 +123,7 @@ def _site_scores(result: "Compared", ax: "Axes", score: str | None = None) -> No
 PLOTS = {
     "series": style.Plot(_series),
     "residuals": style.Plot(_residuals, (7.5, 2.6)),
-    "hours": style.Plot(_hours, (7.5, 2.6)),
-    "site_scores": style.Plot(_site_scores),
+    "hours": style.Plot(_hours, (7.5, 2.6), suits=has_hours),
+    "site_scores": style.Plot(_site_scores, suits=lambda result: not result.site_scores.empty),
     **hydrology.plots(hydrographs),
 }
