@@ -68,7 +68,9 @@ def figures(result: Any, source: Callable[[Any], Hydrographs]) -> list[Figure]:
         ),
         "scatter": "Observed against simulated. Below the diagonal, the model is too high.",
     }
-    return [Figure(result, kinds[kind], caption) for kind, caption in captions.items() if kinds[kind].suits(result)]
+    if not _has_seasons(shown.rows):
+        del captions["annual_cycle"]
+    return [Figure(result, kinds[kind], caption) for kind, caption in captions.items()]
 
 
 def simulation_colour(position: int) -> str:

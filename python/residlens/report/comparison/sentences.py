@@ -78,17 +78,23 @@ def findings(result: "Comparison") -> list[str]:
 
 
 def _headline(result: "Comparison") -> str:
-    change, verdicts = _change(result, result.overall.iloc[0]), result.sites["verdict"][result.sites["rows"] > 0]
-    if len(verdicts) < 2:
+    change, sites = _change(result, result.overall.iloc[0]), result.sites[result.sites["rows"] > 0]
+    if len(sites) < 2:
         return f"{_OVERALL[result.verdict]}: {change}."
-    first, second = ("worse", "better") if result.verdict == "worse" else ("better", "worse")
-    ours, others = (int((verdicts == verdict).sum()) for verdict in (first, second))
-    sites = (
-        f"it is {first} at {ours:,} of {len(verdicts):,} sites, and {second} at {f'{others:,}' if others else 'none'}"
-    )
-    sites = sites if ours + others else f"none of the {len(verdicts):,} sites shows a sure change by itself"
+
+    def at(verdict: str, of: str = "") -> str:
+        moved = int((sites["change"] < 0 if verdict == "better" else sites["change"] > 0).sum())
+        sure = int((sites["verdict"] == verdict).sum())
+        return f"{verdict} at {_some(moved)}{of}" + (f" (surely at {_some(sure)})" if sure < moved else "")
+
+    first, second = ("worse", "better") if result.overall["change"].iloc[0] > 0 else ("better", "worse")
+    where = f"{at(first, f' of {len(sites):,} sites')}, and {at(second)}"
     over = "With sites counting alike, the typical site's" if result.relative else "Over all rows,"
-    return f"{_OVERALL[result.verdict]}: {sites}. {over} {change}."
+    return f"{_OVERALL[result.verdict]}: it is {where}. {over} {change}."
+
+
+def _some(how_many: int) -> str:
+    return f"{how_many:,}" if how_many else "none"
 
 
 def _exceptions(result: "Comparison") -> list[str]:
