@@ -24,11 +24,11 @@
 #' head(heat_fluxes(demo_model(), demo_case_study(), shade = 0.8))
 #' @include objects.R
 #' @export
-pdm <- process_model(list2env(list(class = "PDM", text = "PDM()"), parent = emptyenv()), list())
+pdm <- process_model(list2env(list(class = "pdm", text = "PDM()"), parent = emptyenv()), list())
 
 #' @rdname pdm
 #' @export
-stream_heat <- process_model(list2env(list(class = "StreamHeat", text = "stream_heat()"), parent = emptyenv()), list())
+stream_heat <- process_model(list2env(list(class = "stream_heat", text = "stream_heat()"), parent = emptyenv()), list())
 
 #' @rdname pdm
 #' @export

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from residlens.storage.schema.kind import Entry, Kind, Migration
+from residlens.storage.schema.trees import UNRECORDED
 
 KINDS = {
     "checkpoint_part": Kind("glue.checkpoint:CheckpointPart", "inputs runs scores simulations"),
@@ -19,7 +20,7 @@ KINDS = {
     ),
     "likelihood_explanation": Kind(
         "glue.explanation:LikelihoodExplanation",
-        "contributions baseline predicted importance values link likelihood skill",
+        "contributions baseline predicted importance values link exact notes likelihood skill",
     ),
     "likelihood": Kind("glue.runs:Likelihood", "name values before measures _runs _logs _errors"),
     "glue_record": Kind("glue.record:GlueRecord", "table roles rows order limit_columns notes transform"),
@@ -63,4 +64,9 @@ def _runs(fields: dict[str, Any]) -> Entry:
 
 _SIGNED = re.compile(r"bias|(?<![a-z])mb?e(?![a-z])", re.IGNORECASE)
 
-FROM_1: Migration = {"checkpoint_part": _checkpoint_part, "glue_record": _record, "runs": _runs}
+FROM_1: Migration = {
+    "checkpoint_part": _checkpoint_part,
+    "glue_record": _record,
+    "runs": _runs,
+    "likelihood_explanation": lambda fields: Entry("likelihood_explanation", fields | UNRECORDED),
+}
