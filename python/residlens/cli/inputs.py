@@ -26,13 +26,23 @@ _READING = {
     "encoding": ("NAME", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252."),
     "missing": ("WORD", "A word or number that means no value. Repeat for more."),
     "text": ("COLUMN", "A column to keep as text. Repeat for more."),
+    "format": ("NAME", "A format's name, such as swat, if it is not recognised; or table for none."),
+    "origin": ("DATE", "The date from which numbered times count days, or 'hours since DATE'."),
+    "where": ("COLUMN=VALUE", "Keep these rows, such as one quantity or one reach. Repeat for more."),
+    "wide": ("NAME|pairs", "Each site has a column: name their values, or give pairs for observed and simulated."),
+    "replicates": ("RULE", "Merge rows of one time and site: mean, median, min, max, first or last."),
+    "locations": ("FILE", "For a grid: a table of site, lat and lon."),
+    "meaning": ("[COLUMN=]KIND", "What values are: instant, mean, total, min or max. Repeat for more."),
+    "stamp": ("[COLUMN=]SIDE", "Whether times mark a period's start, middle or end. Repeat for more."),
 }
 _JOINING = {
+    "match": ("FILE|GAUGE=REACH", "The model's site for each observed one. Repeat for more."),
     "how": ("[COLUMN=]RULE", "How to join: sample, hold, interpolate, mean, sum, min or max. Repeat for more."),
     "join_window": ("SIDE", "A joined mean or sum is taken before, centred on or after each time."),
     "join_period": ("LENGTH", "The length over which it is taken, such as 7D."),
 }
-_LISTS = ("missing", "text")
+_LISTS = ("missing", "text", "where", "meaning", "stamp")
+_SHAPING = ("format", "origin", "where", "wide", "replicates", "locations", "meaning", "stamp")
 _given: ContextVar[dict[str, Any]] = ContextVar("reading_options")
 
 
@@ -73,8 +83,11 @@ def _files_among(arguments: dict[str, Any]) -> list[Path]:
     return [one for one in values if isinstance(one, Path)] + named
 
 
-def _options_for(file: Path) -> dict[str, Any]:
-    """The reading options for one file. A value that names the file outranks one that names none."""
+def _options_for(file: Path, aside: bool = False) -> dict[str, Any]:
+    """The reading options for one file. A value that names the file outranks one that names none.
+
+    A file that lies ``aside``, such as parameter sets, is reshaped only by an option that names it.
+    """
     options = {}
     every = {name for other in (file, *_given.get({}).get("files", ())) for name in (str(other), other.name)}
     for name in _READING:
@@ -82,7 +95,7 @@ def _options_for(file: Path) -> dict[str, Any]:
         for text in _given.get({}).get(name) or ():
             whose, _, value = text.partition("=")
             if not value or str(Path(whose)) not in every:
-                shared.append(text)
+                shared += [] if aside and name in _SHAPING else [text]
             elif str(Path(whose)) in (str(file), file.name):
                 own.append(value)
         if shared or own:
@@ -94,24 +107,39 @@ def read_files(
     files: list[Path], *, observed: str | None = None, time: str | bool | None = None, site: str | None = None
 ) -> "pd.DataFrame":
     """Read the files as one table. ``time=False`` leaves the columns of a table without times as they are."""
+    from residlens.table.columns import matching, no_such_column
     from residlens.table.files.options import read_options
     from residlens.table.join import join
     from residlens.table.read import read_with
+    from residlens.table.shapes import as_implied
 
     several, given = len(files) > 1, _given.get({})
-    tables = [
-        read_with(file, read_options(time=time, site=site, lenient=several, **_options_for(file))) for file in files
-    ]
+    aside = time is False and files[:1] != given.get("files", files)[:1]
+    options = [read_options(time=time, site=site, lenient=several, **_options_for(file, aside)) for file in files]
+    tables = [read_with(file, one) for file, one in zip(files, options, strict=True)]
+    roles = {"observed": observed, "simulated": given.get("simulated")}
     if not several:
-        return tables[0]
+        return as_implied(tables, roles, site)[0]
+    # These may name a column that only the join makes, and the join refuses one that no file has.
+    shared = {name: _unowned(name, files) or None for name in ("meaning", "stamp")}
+    columns = [name for table in tables for name in table.columns]
+    for name in (name for one in options for name in one.where if not matching(columns, name)):
+        raise no_such_column(dict.fromkeys(columns), name, "where")
     window, period = ((given.get(name) or [None])[-1] for name in ("join_window", "join_period"))
-    roles = {"observed": observed, "simulated": given.get("simulated"), "time": time or None, "site": site}
-    return join(tables, **roles, how=given.get("how"), window=window, period=period)  # type: ignore[arg-type]
+    joining = {"how": given.get("how"), "window": window, "period": period, "match": given.get("match")}
+    return join(tables, **roles, time=time or None, site=site, **joining, **shared)  # type: ignore[arg-type]
+
+
+def _unowned(option: str, files: list[Path]) -> list[str]:
+    """The values of an option that name a column, and no file."""
+    every = {name for file in files for name in (str(file), file.name)}
+    texts = _given.get({}).get(option) or ()
+    return [text for text in texts if "=" in text and str(Path(text.partition("=")[0])) not in every]
 
 
 def options_for_numbers(file: Path) -> dict[str, Any]:
     """The reading options for a file of numbers beside the main table, such as parameter sets or a reach."""
-    return {name: value for name, value in _options_for(file).items() if name != "text"}
+    return {name: value for name, value in _options_for(file, aside=True).items() if name != "text"}
 
 
 def read_in_chunks(file: Path, **options: Any) -> Iterator["pd.DataFrame"]:

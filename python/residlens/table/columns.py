@@ -57,20 +57,30 @@ def no_such_column(columns: Iterable[str], name: str, option: str) -> ResidlensE
     )
 
 
+def declared_column(table: pd.DataFrame, role: str) -> str | None:
+    """The column that the format of the table's file gives this role."""
+    name = table.attrs.get("site_from") if role == "site" else table.attrs.get("shape", {}).get(role)
+    return name if name in table.columns else None
+
+
 def find_column(table: pd.DataFrame, name: str, option: str) -> str:
     """The column of that name, in any letter case."""
     found = matching(table.columns, name)
     if len(found) > 1:
         raise ResidlensError(f"Columns {listing(found)} all match {name!r}. Give the exact one with {option}=.")
+    if not found and name == option and (declared := declared_column(table, option)):
+        return declared
     if not found:
-        raise no_such_column(table.columns, name, option)
+        error = no_such_column(table.columns, name, option)
+        shaped = " For the layout that its format implies, pass the table through join first."
+        raise ResidlensError(f"{error}{shaped}") if "wide" in table.attrs.get("shape", {}) else error
     return found[0]
 
 
 def optional_column(table: pd.DataFrame, name: Any, option: str) -> str | None:
-    """The column that was named; or else the one called ``option``, if there is one."""
+    """The column that was named; or else the one called ``option``, or that the file's format declares for it."""
     if name is None and not matching(table.columns, option):
-        return None
+        return declared_column(table, option)
     return find_column(table, option if name is None else str(name), option)
 
 

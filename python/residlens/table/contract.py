@@ -11,8 +11,17 @@ import pandas as pd
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.storage.stored import Stored
 from residlens.table.censoring import censoring_note, nearest_allowed, remark_columns, remark_for, without_marks
-from residlens.table.columns import MOST_ROWS, as_frame, find_column, matching, optional_column, time_column
+from residlens.table.columns import (
+    MOST_ROWS,
+    as_frame,
+    find_column,
+    how_to_give,
+    matching,
+    optional_column,
+    time_column,
+)
 from residlens.table.drivers import counts_rows, driver_candidates, driver_values, leaks, unusable
+from residlens.table.shapes import other_gauges
 from residlens.table.times import DAY, arrange, ticks, usual_step
 from residlens.table.units import converted
 from residlens.table.values import categories, is_numeric, measurements
@@ -112,6 +121,12 @@ def prepare(
     taken = [name for name in (time, site, observed, simulated) if name is not None]
     if len(set(taken)) < len(taken):
         raise ResidlensError(f"Column {max(taken, key=taken.count)!r} has two roles. Give each role its own column.")
+    if simulated in table.attrs.get("held", {}):
+        raise ResidlensError(
+            f"Column {simulated!r} was joined as a driver: {table.attrs['held'][simulated]}. "
+            f"So that like is compared with like, join again with {how_to_give('simulated', str(simulated))} "
+            f"and {how_to_give('observed', str(observed))}."
+        )
     units = dict(table.attrs.get("units", {}))
     order, times, sites, left_out = arrange(table, time, site, notes)
     marked = remark_columns(table)
@@ -126,11 +141,15 @@ def prepare(
 
     row_site = np.full(len(table), -1)
     row_site[order] = sites.codes
+    gauges = other_gauges(list(table.columns), observed, units) if observed and drivers is None else []
     barred = {time: "times", site: "sites", observed: "observations"}
     kept, set_aside, measured = {}, {}, np.where(censored, np.nan, obs)
     for name in driver_candidates(table, drivers, taken, barred):
         if table[name].dtype.kind in "mM":
             set_aside[name] = "it holds times"
+            continue
+        if name in gauges:
+            set_aside[name] = "it is observed at another gauge"
             continue
         if name in marked:
             set_aside[name] = "it marks detection limits"

@@ -1,35 +1,22 @@
 """Read a table from a file, whole or in chunks. docs/files.md says what is understood."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from residlens.errors import ResidlensError, nearest, whole_number
 from residlens.progress import progress
 from residlens.storage.atomic import PathLike
-from residlens.table.columns import check_size
-from residlens.table.files.body import only_data
-from residlens.table.files.cells import Block
-from residlens.table.files.delimited import Delimited
-from residlens.table.files.finish import finished
-from residlens.table.files.kinds import find_kinds, typed_frame
+from residlens.table import formats
 from residlens.table.files.options import ReadOptions, read_options
-from residlens.table.files.typed import netcdf_frame, parquet_frames
-from residlens.table.files.workbook import Workbook
+from residlens.table.files.source import Source
+from residlens.table.shapes import shaped
 
 _CHUNK_ROWS = 250_000
-_ROWS_IN_CACHE = 50_000
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
-    **dict.fromkeys((b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05"), "netcdf"),
-}
 
 
 def read_table(
@@ -47,8 +34,16 @@ def read_table(
     encoding: str | None = None,
     missing: str | float | Sequence[str | float] | None = None,
     text: str | Sequence[str] | None = None,
+    format: str | None = None,
+    origin: Any = None,
+    where: Mapping[str, Any] | None = None,
+    wide: str | bool | None = None,
+    replicates: str | None = None,
+    locations: Any = None,
+    meaning: str | Mapping[str, str] | None = None,
+    stamp: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, a spreadsheet, Parquet or NetCDF. The times, if any, come back in a column named "time".
+    """Read text, a spreadsheet, Parquet, NetCDF or a model's output. Any times come back in a column named "time".
 
     ``attrs["units"]`` holds the columns' units, and ``attrs["notes"]`` says what was understood and counted.
     An option is needed only where the file leaves a doubt, and the error then names it.
@@ -66,6 +61,15 @@ def read_table(
         encoding: The text's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         missing: More words or numbers that mean no value.
         text: Columns to keep as text.
+        format: A format's name, such as "swat", where its signature is lost; or "table" for none of them.
+        origin: The date from which numbered times count days; or their unit too, as in "hours since 2000-01-01".
+        where: The rows to keep, as in {"quantity": "Nitrate"}.
+        wide: Turn a column for each site or depth into rows, and give their values this name. "pairs" takes pairs
+            of observed and simulated columns, and True does what the format implies.
+        replicates: How rows of one time and site merge: "mean", "median", "min", "max", "first" or "last".
+        locations: For a grid, each site's (latitude, longitude) by name; or a table or file of site, lat and lon.
+        meaning: "instant", "mean", "total", "min" or "max"; for all columns, or by column.
+        stamp: Whether a time marks the "start", "middle" or "end" of the period that a row covers.
     """
     options = {name: value for name, value in locals().items() if name != "path"}
     return read_with(path, read_options(**options))
@@ -89,53 +93,9 @@ def read_chunks(path: PathLike, *, rows: int = _CHUNK_ROWS, **options: Any) -> I
 def _tables(path: PathLike, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
     file = _existing(path)
     with _naming(file), progress(f"Reading {file.name}", file.stat().st_size) as advance:
-        with file.open("rb") as opened:
-            form = _SIGNATURES.get(opened.read(4), "text")
-        if form == "parquet":
-            frames = parquet_frames(file, options, rows, advance)
-        elif form == "netcdf":
-            frames = iter([netcdf_frame(file)])
-        else:
-            frames = _text_frames(file, form, options, rows, advance)
-        for table in finished(frames, options, chunked=rows is not None):
+        for table in formats.read(Source(file, options, rows, advance)):
             table.attrs["source"] = file.name
-            yield table
-
-
-def _text_frames(
-    file: Path, form: str, options: ReadOptions, rows: int | None, advance: Callable[[int], None]
-) -> Iterator[pd.DataFrame]:
-    source = Workbook(file, options) if form == "workbook" else Delimited(file, options)
-    if rows is None and isinstance(source, Delimited):
-        source.check_length()
-    layout, notes, kinds = source.layout, source.notes, None
-    left_out: list[tuple[int, str]] = []
-    blocks = (
-        only_data(block, layout, last, left_out) for block, last in source.blocks(rows or _ROWS_IN_CACHE, advance)
-    )
-    for block in blocks if rows else [_as_one(blocks)]:
-        if len(block.numbers):
-            kinds = kinds or find_kinds(block, layout.names, options, source.separator, bool(rows), notes)
-            frame = typed_frame(block, kinds, options, bool(rows))
-            frame.attrs = {"units": layout.units, "notes": [*notes, *_left_out_note(left_out)]}
-            yield frame
-
-
-def _as_one(blocks: Iterator[Block]) -> Block:
-    held: list[Block] = []
-    for block in blocks:
-        held.append(block)
-        check_size(sum(len(one.numbers) for one in held), 0)
-    return Block(pa.concat_tables(one.cells for one in held), np.concatenate([one.numbers for one in held]))
-
-
-def _left_out_note(left_out: list[tuple[int, str]]) -> list[str]:
-    if not left_out:
-        return []
-    number, text = min(left_out)
-    if len(left_out) == 1:
-        return [f"Row {number} is not data, and is left out: {text}."]
-    return [f"{len(left_out):,} rows are not data, and are left out. The first is row {number}: {text}."]
+            yield shaped(table, options, whole=rows is None)
 
 
 def _existing(path: PathLike) -> Path:

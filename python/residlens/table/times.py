@@ -19,7 +19,7 @@ SECONDS_IN = {"day": 86_400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 
 _DIGITS = {6: "%Y%m", 7: "%Y%j", 8: "%Y%m%d", 10: "%Y%m%d", 12: "%Y%m%d", 14: "%Y%m%d"}
 _SERIAL_ZERO = pd.Timestamp("1899-12-30")
-_SERIAL_1950, _SERIAL_2100 = 18_264, 73_051
+_SERIAL_1950, _SERIAL_1990, _SERIAL_2100 = 18_264, 32_874, 73_051  # As R's date, the serial of 1990 is in 2060.
 _LONGEST_SECONDS = 2.5e11  # about 8,000 years
 
 
@@ -78,6 +78,17 @@ def numbered_times(column: pd.Series, name: Hashable, notes: list[str], meaning:
     """Numbers as times. With no ``meaning``, they are step numbers unless their name or digits say otherwise."""
     values = plain_numbers(column, name)
     meaning = meaning or likely_meaning(values, str(name))
+    if meaning == "unclear":
+        first = np.nanmin(values)
+        serial, counted = (
+            zero.to_datetime64().astype("M8[D]") + int(first) for zero in (_SERIAL_ZERO, pd.Timestamp(0))
+        )
+        raise ResidlensError(
+            f"Column {name!r} holds numbers from {first:g}, and nothing says what they count. As a spreadsheet's dates "
+            f"they begin on {serial}: give {how_to_give('time_numbers', 'serial')}. As R's they begin on {counted}: "
+            f"give {how_to_give('origin', '1970-01-01')}, or the date that your model counts days from. If they are "
+            f"steps, give {how_to_give('time_numbers', 'steps')}. These are options of read_table."
+        )
     if meaning == "steps":
         return pd.Index(column.to_numpy() if column.dtype.kind in "iu" and not np.isnan(values).any() else values)
     if meaning == "digits":
@@ -97,7 +108,7 @@ def numbered_times(column: pd.Series, name: Hashable, notes: list[str], meaning:
 
 
 def likely_meaning(values: np.ndarray, name: str, from_file: bool = False) -> str:
-    """What the numbers stand for. A spreadsheet may have turned a file's dates into serials, whatever their name."""
+    """What the numbers stand for. It is "unclear" where serial dates, R's dates and step numbers all fit."""
     distinct = np.unique(values[np.isfinite(values)])
     if not len(distinct):
         return "steps"
@@ -109,9 +120,12 @@ def likely_meaning(values: np.ndarray, name: str, from_file: bool = False) -> st
     if (named or from_file) and (5e8 < low <= high < 4e9 or 5e11 < low <= high < 4e12):
         return "unix"
     if named:
-        return "serial" if low > 3000 and high < 2 * _SERIAL_2100 else "steps"
+        dated = "serial" if high >= _SERIAL_1990 else "unclear"
+        return dated if low > 3000 and high < 2 * _SERIAL_2100 else "steps"
     within_a_month = len(distinct) > 1 and np.median(np.diff(distinct)) <= 31
-    return "serial" if from_file and _SERIAL_1950 <= low <= high < _SERIAL_2100 and within_a_month else "steps"
+    if not (from_file and _SERIAL_1950 <= low <= high < _SERIAL_2100 and within_a_month):
+        return "steps"
+    return "serial" if high >= _SERIAL_1990 and np.any(distinct % 1) else "unclear"
 
 
 def _from_digits(values: np.ndarray) -> pd.DatetimeIndex:
@@ -151,10 +165,10 @@ def counted_from(origin: pd.Timestamp, values: np.ndarray, unit: float) -> pd.Da
 
 def since(unit: str) -> tuple[pd.Timestamp, float] | None:
     """The origin and the seconds in a unit such as 'days since 1970-01-01'."""
-    if not (found := re.search(r"(day|hour|minute|second)s? since (\d{4}-[^)\]]+)", unit, re.IGNORECASE)):
+    if not (found := re.search(r"(?:(\d+) ?)?(day|hour|minute|second)s? since (\d{4}-[^)\]]+)", unit, re.IGNORECASE)):
         return None
-    origin = pd.to_datetime(found[2], errors="coerce")
-    return None if pd.isna(origin) else (origin, SECONDS_IN[found[1].lower()])
+    origin = pd.to_datetime(found[3], errors="coerce")
+    return None if pd.isna(origin) else (origin, int(found[1] or 1) * SECONDS_IN[found[2].lower()])
 
 
 def arrange(
@@ -183,7 +197,8 @@ def arrange(
             f"Time {times[first]}{where} is repeated, in {_two_rows(table, order[first : first + 2])}. "
             "If the rows are different sites or depths, name that column with "
             f"{how_to_give('site')}.{_splitting_hint(table, order, again, site)}"
-            f"{_clock_change_hint(times[again])} Otherwise remove or average the repeats."
+            f"{_clock_change_hint(times[again])} To keep some rows, read with {how_to_give('where')}; "
+            f"to merge replicates, with {how_to_give('replicates', 'mean')}."
         )
     return order, times, sites, {reason: count for reason, count in counts.items() if count}
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import residlens as rl
-from residlens.table import join_history
 from residlens.table.contract import prepare
+from residlens.table.join import history
 
 AXES = {
     "days": pd.date_range("2020-03-01", periods=90),
@@ -63,7 +63,7 @@ def test_samples_at_any_hour_get_one_row_for_each_day_of_a_daily_model():
 
 
 def test_past_the_limit_the_steps_nearest_before_each_observation_are_kept(monkeypatch):
-    monkeypatch.setattr(join_history, "_MOST_ADDED", 4)
+    monkeypatch.setattr(history, "_MOST_ADDED", 4)
     whole = tidy(AXES["days"])
     joined = rl.join(whole[["time", "observed"]].loc[[10, 20]], whole.drop(columns="observed"))
     assert joined["time"].dt.day.tolist() == [9, 10, 11, 19, 20, 21]

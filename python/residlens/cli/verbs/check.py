@@ -13,7 +13,7 @@ def command(
     drivers: Drivers = None,
 ) -> None:
     """Show how the files are read and joined, their overlap and their gaps. Nothing is fitted or written."""
-    from residlens.table.contract import prepare
+    from residlens.table.contract import optional_column, prepare
     from residlens.table.overview import columns_overview, run_overview
 
     table = read_files(files, observed=observed, time=time, site=site)
@@ -21,8 +21,9 @@ def command(
     if "time" not in table.columns:
         print("No times were found. If there are any, name their column with --time.")
         return
-    columns = {name.lower() for name in table.columns}
-    needs = [role for role, name in (("observed", observed), ("simulated", simulated)) if name or role in columns]
+    needs = [
+        role for role, name in (("observed", observed), ("simulated", simulated)) if optional_column(table, name, role)
+    ]
     chosen = names(drivers, list(table.columns))
     run = prepare(table, observed=observed, simulated=simulated, time=time, site=site, drivers=chosen, needs=needs)
     print(*(note for note in run.notes if note not in table.attrs["notes"]), *run_overview(run), sep="\n")

@@ -171,6 +171,11 @@ def _to_closing_quote(file: io.TextIOWrapper) -> str:
     return "".join(lines)
 
 
+def rows_of(text: str, separator: str) -> list[Row]:
+    """The cells of a few lines."""
+    return _rows(_splittable(text, separator), separator)[0]
+
+
 def _splittable(text: str, separator: str) -> bytes:
     """Lines without the padding that hides a cell's quotes or, where spaces separate, would make empty cells."""
     if separator == " ":

@@ -39,8 +39,8 @@ def finished(frames: Iterator[pd.DataFrame], options: ReadOptions, chunked: bool
         table.attrs["notes"] = [*notes, *time_notes, *missing_notes(counts)]
         if sources:
             table.attrs["time_from"] = list(dict.fromkeys([*sources, *_as_asked(options, frame)]))
-        if sources and table["time"].dtype.kind == "M" and timing.ends_days(frame):
-            table.attrs["ends_days"] = True
+        if sources and table["time"].dtype.kind == "M" and timing.closes_days(frame, table["time"]):
+            table.attrs["stamp"] = "end"
         if timing.stated_zone and isinstance(table["time"].dtype, np.dtypes.DateTime64DType):
             table.attrs["stated_zone"] = timing.stated_zone
             table.attrs["notes"].append(f"The header gives the clock's zone as {timing.stated_zone}.")

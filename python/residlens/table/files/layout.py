@@ -190,6 +190,9 @@ def _cells(row: Row, spaced: bool) -> Row:
 def _places(cells: Row, looks: list[str], data: list[Row], spaced: bool, notes: list[str]) -> list[int]:
     """For each column, the position of its name among ``cells``, or -1 where it has none."""
     places, width = list(range(len(cells))), len(looks)
+    named = [place for place in places if cells[place].strip()]
+    if len(named) == width == max(map(len, data)) < len(cells):
+        return named  # a separator was typed twice in the header
     if len(cells) == width - 1:
         clock = [place for place in range(1, width) if looks[place - 1 : place + 1] == [DATE, HOUR]]
         firsts = [row[0].strip() for row in data]

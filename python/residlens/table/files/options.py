@@ -2,17 +2,29 @@
 
 import codecs
 import datetime as dt
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from residlens.errors import ResidlensError, one_of, whole_number
 from residlens.table.dates import ORDERS
-from residlens.table.times import MEANINGS
+from residlens.table.times import MEANINGS, since
 from residlens.table.values import label_text
 from residlens.table.zones import named_zone
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+KINDS = ("instant", "mean", "total", "min", "max")
+STAMPS = {"start": 0.0, "middle": 0.5, "end": 1.0}  # the share of a period that lies before its stamp
+REPLICATES = ("mean", "median", "min", "max", "first", "last")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The time of the number 0, and the seconds in 1. ``bare``: only a date was given."""
+
+    zero: Any
+    unit: float
+    bare: bool
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,20 @@ class ReadOptions:
     encoding: str | None = None
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
+    format: str | None = None
+    origin: Origin | None = None
+    where: Mapping[str, list[str]] = field(default_factory=dict)
+    wide: str | bool = False
+    replicates: str | None = None
+    locations: Any = None
+    meaning: Mapping[str | None, str] = field(default_factory=dict)  # by column; None stands for every column
+    stamp: Mapping[str | None, str] = field(default_factory=dict)
     lenient: bool = False
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """Each option that is given by column, with each column that it names."""
+        return [(one, name) for one in ("where", "meaning", "stamp") for name in getattr(self, one) if name]
 
 
 def _texts(given: Any) -> list[str]:
@@ -53,6 +78,30 @@ def _encoding(given: Any) -> str:
     return str(given)
 
 
+def by_column(given: Any) -> list[tuple[str | None, Any]]:
+    """Pairs of a column, or None, and a value: from "mean", {"rain": "sum"} or ["mean", "rain=sum"]."""
+    if isinstance(given, Mapping):
+        return [(name and str(name), value) for name, value in given.items()]
+    texts = [] if given is None else _texts(given)
+    return [(name or None, value) for name, _, value in (text.rpartition("=") for text in texts)]
+
+
+def _where(given: Any) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for name, value in by_column(given):
+        if name is None:
+            raise ResidlensError(f"where needs a column and a value, such as 'quantity=Nitrate', not {value!r}.")
+        wanted.setdefault(name, []).extend(_texts(value))
+    return wanted
+
+
+def _origin(given: Any) -> Origin:
+    bare = "since" not in str(given).lower()
+    if not (found := since(f"days since {given}" if bare else str(given))):
+        raise ResidlensError(f"origin must be like '1981-01-01' or 'hours since 1981-01-01 06:00', not {given!r}.")
+    return Origin(*found, bare)
+
+
 _CHECKS = {
     "time": lambda given: [] if given is False else _texts(given),
     "site": str,
@@ -66,6 +115,14 @@ _CHECKS = {
     "encoding": _encoding,
     "missing": _texts,
     "text": _texts,
+    "format": str,
+    "origin": _origin,
+    "where": _where,
+    "wide": lambda given: given if isinstance(given, bool) else str(given),
+    "replicates": lambda given: one_of("replicates", given, REPLICATES),
+    "locations": lambda given: given,
+    "meaning": lambda given: {name: one_of("meaning", kind, KINDS) for name, kind in by_column(given)},
+    "stamp": lambda given: {name: one_of("stamp", side, STAMPS) for name, side in by_column(given)},
     "lenient": bool,
 }
 

@@ -26,6 +26,7 @@ from residlens.table.times import (
     as_durations,
     as_times,
     counted_from,
+    duration_text,
     likely_meaning,
     numbered_times,
     plain_numbers,
@@ -36,9 +37,9 @@ from residlens.table.zones import in_zone, offset_seconds, with_offsets
 
 Parts = dict[str, str]  # "stamp", "zone", or a key of PARTS: the column that holds it
 
-_ZONE_NAMES = {"tzcd", "tz", "timezone", "utcoffset"}
+_ZONE_NAMES = {"tzcd", "tz", "timezone", "utcoffset", "samplestarttimedatumcd"}
 _CLOCK_NAMES = PARTS["hour"] | {"time", "zeit", "uhrzeit", "tid", "tijd", "timeofday", "clock"}
-_ANY_DAY = "2000-01-01"
+_ROWS_TO_MIDNIGHT = 10_000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -59,6 +60,8 @@ def find_parts(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> P
             parts = {"stamp": stamps[0], "hour": named[0]} if (stamps := _stamps(sample, looks)) else parts
     else:
         parts = _unaided(sample, looks, notes)
+        if not parts and options.origin and not options.lenient:
+            parts = {"stamp": frame.columns[0]}
     if len(named) < 2 and parts and (not parts.get("stamp") or _is_date_alone(sample[parts["stamp"]])):
         parts = _with_clock(parts, frame, looks)
     zones = [name for name in frame.columns if part_name(name) in _ZONE_NAMES and frame[name].dtype.kind == "O"]
@@ -269,14 +272,16 @@ class Timing:
             return in_zone(times, self.options.zone, frame[site[0]] if site else None, notes)
         return self._in_first_zone(times)
 
-    def ends_days(self, frame: pd.DataFrame) -> bool:
-        """Whether the rows are all stamped 24:00."""
+    def closes_days(self, frame: pd.DataFrame, times: pd.Series) -> bool:
+        """Whether midnight is written 24:00, as it is where each stamp ends a period."""
         cells = frame[self.parts.get("hour") or next(iter(self.parts.values()))]
-        cells = pd.concat([cells.iloc[:500], cells.iloc[-500:]]).dropna().astype(str)
+        if cells.dtype.kind == "M":
+            return False
+        first = times.iloc[:_ROWS_TO_MIDNIGHT]
+        cells = cells.iloc[np.flatnonzero(first == first.dt.normalize())[:100]].astype(str)
         before = "^" if "hour" in self.parts else r"(?:\d[ T_,]+|^\d{8})"
-        return bool(
-            len(cells) and cells.str.contains(rf"{before}24(?::?00){{0,2}}(?:\.0+)?(?:$|[ Z+-]\D|[+-]|Z)").all()
-        )
+        written = cells.str.contains(rf"{before}24(?::?00){{0,2}}(?:\.0+)?(?:$|[ Z+-]\D|[+-]|Z)")
+        return bool(len(cells) and written.all())
 
     def _in_first_zone(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
         self.zone = self.zone or times.tz
@@ -291,6 +296,10 @@ class Timing:
         column = frame[name]
         if column.dtype.kind in "Mmb" or isinstance(column.dtype, pd.PeriodDtype | pd.CategoricalDtype):
             return as_times(column, name, notes)
+        if self.options.origin and is_numeric(column):
+            zero, unit = self.options.origin.zero, self.options.origin.unit
+            notes.append(f"The numbers in {name!r} count steps of {duration_text(unit, True)}, with 0 at {zero}.")
+            return counted_from(zero, plain_numbers(column, name), unit)
         if self.meaning is None and _has_short_years(column, name):
             column = column.map("{:06.0f}".format, na_action="ignore")
         elif is_numeric(column):

@@ -13,9 +13,10 @@ from residlens.table.columns import how_to_give, matching
 from residlens.table.files.cells import VALUES, Block, Row, block_of, look
 from residlens.table.files.layout import find_layout
 from residlens.table.files.options import ReadOptions
-from residlens.table.files.typed import decoding
+from residlens.table.files.parquet import decoding
 
 _SAMPLE_ROWS = 600
+_ONE_DAY = ("1899-12-31", "1900-01-01")  # A clock's 24:00 is stored as 1, which is the first date.
 
 
 class Workbook:
@@ -69,6 +70,8 @@ def _text_rows(book: CalamineWorkbook, name: str, most: int | None = None) -> li
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
+    if isinstance(cell, dt.date) and str(cell).removesuffix(" 00:00:00") in _ONE_DAY:
+        return "24:00:00"
     if isinstance(cell, dt.time):
         cell = dt.datetime.combine(dt.date.min, cell) - dt.datetime.min
     if isinstance(cell, dt.timedelta):

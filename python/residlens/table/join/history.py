@@ -1,13 +1,14 @@
 """Rows for the steps that have no observation, so that the drivers keep their history through a join."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from residlens.table.align import Axis
-from residlens.table.join_inputs import Part
-from residlens.table.times import DAY
+from residlens.table.join.align import Axis
+from residlens.table.join.parts import Part
+from residlens.table.times import DAY, ticks
 from residlens.table.values import is_numeric
 
 _LEAD_IN = 365  # steps before a site's first sparse observation
@@ -24,8 +25,11 @@ def with_history(observed: Axis, sources: list[Axis], pace: float | None) -> tup
     sparse = step != observed.step
     months = observed.calendar == "M"
     # Days and months are counted on the clock, since they differ in length.
-    unit = "M" if months else "D" if observed.dated and step % DAY == 0 else None
-    position, size = _positions(observed.times, unit, observed.tick), 1 if months else step / DAY if unit else step
+    unit = "M" if months else "D" if observed.dated and step % DAY == 0 and _on_the_clock(observed) else None
+    position, size = (
+        _positions(observed.times, unit, observed.tick),
+        observed.months if months else step / DAY if unit else step,
+    )
     ends = [_positions(_on_clock(s.times[[s.tick.argmin()]], observed.times), unit, s.tick.min()) for s in sources]
     first = np.diff(observed.site, prepend=-1) != 0
     counts = np.where(first, _LEAD_IN * sparse, np.round(np.diff(position, prepend=0) / size) - 1)
@@ -37,19 +41,23 @@ def with_history(observed: Axis, sources: list[Axis], pace: float | None) -> tup
     row = np.repeat(np.arange(len(counts)), counts + 1)
     back = np.cumsum(counts + 1)[row] - 1 - np.arange(len(row))
     times = _earlier(observed.times[row], back * size, unit).where(back > 0, observed.times[row])
-    return Axis(times, observed.site[row], step), np.where(back == 0, row, -1)
+    return replace(observed, times=times, site=observed.site[row], every=step), np.where(back == 0, row, -1)
 
 
 def _step(observed: Axis, pace: float | None) -> float:
     """The observations' own step, unless they are sparse: irregular, or more than a day apart."""
-    steps = np.diff(observed.tick)[np.diff(observed.site) == 0]
-    if pace is None or observed.calendar == "M":
+    if pace is None or observed.calendar == "M" or observed.kind == "period":
         return observed.step
-    sparse = 2 * np.isclose(steps, observed.step, rtol=0.02).sum() <= len(steps)
+    sparse = observed.regularity <= 0.5
     if observed.dated:
         sparse |= observed.step > 1.25 * DAY
         pace = max(pace, DAY if observed.calendar else _HOUR)
-    return pace if sparse and (not len(steps) or pace < observed.step) else observed.step
+    return pace if sparse and (not len(observed.gaps) or pace < observed.step) else observed.step
+
+
+def _on_the_clock(observed: Axis) -> bool:
+    """False for rows that keep one time of day in UTC, and so change theirs when the clocks do."""
+    return len(np.unique(observed.tick % DAY)) > 1 or len(np.unique(ticks(observed.times.tz_localize(None)) % DAY)) == 1
 
 
 def _on_clock(times: pd.Index, like: pd.Index) -> pd.Index:

@@ -1,0 +1,93 @@
+"""Results from the Water Quality Portal and USGS samples, under the names of WQX 2 or WQX 3.
+
+A row is one result. One that was not detected has no value, but a condition and a limit in other columns.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from residlens.table.censoring import remark_name, remarks, without_marks
+from residlens.table.columns import matching
+from residlens.table.files.source import Source, declared
+from residlens.table.shapes import in_one_unit, rows_where
+
+TITLE = "Water Quality Portal results"
+_COLUMNS = {
+    "date": ("ActivityStartDate", "Activity_StartDate"),
+    "clock": ("ActivityStartTime/Time", "Activity_StartTime"),
+    "zone": ("ActivityStartTime/TimeZoneCode", "Activity_StartTimeZone"),
+    "site": ("MonitoringLocationIdentifier", "Location_Identifier"),
+    "depth": ("ActivityDepthHeightMeasure/MeasureValue", "Activity_DepthHeightMeasure"),
+    "quantity": ("CharacteristicName", "Result_Characteristic"),
+    "fraction": ("ResultSampleFractionText", "Result_SampleFraction"),
+    "result": ("ResultMeasureValue", "Result_Measure"),
+    "unit": ("ResultMeasure/MeasureUnitCode", "Result_MeasureUnit"),
+    "condition": ("ResultDetectionConditionText", "Result_ResultDetectionCondition"),
+    "limit": ("DetectionQuantitationLimitMeasure/MeasureValue", "DetectionLimit_MeasureA"),
+    "limit_unit": ("DetectionQuantitationLimitMeasure/MeasureUnitCode", "DetectionLimit_MeasureUnitA"),
+}
+
+
+def recognises(source: Source) -> bool:
+    names = {name.strip('"') for name in re.split(r"[,;\t]", source.head[0])}
+    return all(names & set(_COLUMNS[part]) for part in ("date", "clock", "zone"))
+
+
+def read(source: Source) -> Iterator[pd.DataFrame]:
+    separator = max(",;\t", key=source.head[0].count)
+    cells = pd.read_csv(io.StringIO(source.text()), sep=separator, dtype=str, index_col=False).dropna(how="all")
+    cells.index += 2
+    column = {part: name for part, names in _COLUMNS.items() for name in names if name in cells}
+    notes: list[str] = []
+    if clockless := cells[column["clock"]].isna().sum():
+        notes.append(f"{clockless:,} results have no time of day, and are put at noon.")
+    zones = cells.pop(column["zone"]).ffill().bfill().fillna("")
+    time = (cells.pop(column["date"]) + " " + cells.pop(column["clock"]).fillna("12:00") + " " + zones).rename("time")
+    short = {part: cells[column[part]] for part in ("quantity", "fraction") if part in column}
+    cells = pd.concat([time, pd.DataFrame(short), cells], axis=1)
+    one_quantity = False
+    if "result" in column:
+        if source.options.where:
+            cells = cells[rows_where(cells, source.options)[0]]
+            one_quantity = "quantity" in cells and cells["quantity"].nunique() == 1
+        values, sides = _results(cells, column, notes)
+        if one_quantity:  # The other columns describe the sampling and the laboratory, and would pass for drivers.
+            asked = [found for name in source.options.where for found in matching(cells.columns, name)]
+            core = [column[part] for part in ("site", "depth", "result", "unit") if part in column]
+            cells = cells[list(dict.fromkeys(["time", *asked, *core]))].dropna(how="all", axis=1)
+        cells = cells.assign(**{column["result"]: None})
+    labels = [name for name in cells if "result" in column and name not in (column["result"], column.get("depth"))]
+    frame = source.typed(
+        cells, text=[name for name in labels if pd.to_numeric(cells[name].dropna(), errors="coerce").hasnans]
+    )
+    if "result" in column:
+        results = {column["result"]: values} | ({remark_name(column["result"]): remarks(sides)} if sides.any() else {})
+        frame = frame.copy().assign(**results)
+    frame.attrs = {"notes": notes}
+    table = source.finish(frame, time=["time"])
+    if one_quantity and column.get("unit") in table:
+        table = in_one_unit(table, column["result"], column["unit"])
+    site = column["site"] if column.get("site") in table and table[column["site"]].nunique() > 1 else None
+    yield declared(table, site_from=site, shape={"observed": column["result"]} if one_quantity else None)
+
+
+def _results(cells: pd.DataFrame, column: dict[str, str], notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each result or its limit, and its side of that limit. ``cells`` gains the unit of each limit that is used."""
+    written, sides = without_marks(cells[column["result"]])
+    values = pd.to_numeric(written, errors="coerce")
+    if "condition" in column:
+        condition = cells[column["condition"]].fillna("").str.lower()
+        stated = condition.str.contains("above").astype(int) - condition.str.contains("not detected|below|non-detect")
+        sides = np.where(sides, sides, stated)
+    if "limit" in column:
+        from_limit = values.isna() & (sides != 0)
+        values = values.mask(from_limit, pd.to_numeric(cells[column["limit"]], errors="coerce"))
+        if "unit" in column and "limit_unit" in column:
+            cells.loc[from_limit, column["unit"]] = cells[column["limit_unit"]][from_limit]
+    if worded := (values.isna() & written.notna()).sum():
+        notes.append(f"{worded:,} results are words, and count as missing.")
+    return values.to_numpy(dtype=float), sides
