@@ -14,6 +14,7 @@ from residlens.table.censoring import censoring_note, nearest_allowed, remark_co
 from residlens.table.columns import (
     MOST_ROWS,
     as_frame,
+    declared_column,
     find_column,
     how_to_give,
     matching,
@@ -118,6 +119,8 @@ def prepare(
         find_column(table, role, role) if name is None and role in needs else optional_column(table, name, role)
         for role, name in (("observed", observed), ("simulated", simulated))
     )
+    if observed and observed == simulated == declared_column(table, "simulated") and "simulated" not in needs:
+        simulated = None
     taken = [name for name in (time, site, observed, simulated) if name is not None]
     if len(set(taken)) < len(taken):
         raise ResidlensError(f"Column {max(taken, key=taken.count)!r} has two roles. Give each role its own column.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing, nearest
-from residlens.table.censoring import remark_columns, remark_for, remarks
+from residlens.table.censoring import remark_columns, remark_for, remark_name, remarks
 from residlens.table.columns import check_size, find_column, how_to_give, matching, optional_column, plain_name, words
 from residlens.table.files.names import units_of
 from residlens.table.files.options import ReadOptions
@@ -27,9 +27,9 @@ def shaped(table: pd.DataFrame, options: ReadOptions, whole: bool = True) -> pd.
     table = picked(table, options, whole)
     if options.wide:
         table = lengthened(table, options.wide, options.site)
-    for option, name in options.columns:
+    for option, column in options.columns:
         if not options.lenient and option != "where":
-            find_column(table, name, option)
+            find_column(table, column, option)
     for name, kind in sorted(options.meaning.items(), key=lambda pair: pair[0] is not None):
         named = table.columns.drop("time", errors="ignore") if name is None else matching(table.columns, name)
         table.attrs["meaning"] = table.attrs.get("meaning", {}) | dict.fromkeys(named, kind)
@@ -123,7 +123,9 @@ def pairs(columns: Sequence[str]) -> dict[str, tuple[str, str]]:
 def shape_of_pairs(table: pd.DataFrame) -> dict[str, str]:
     """What a format with a pair of columns for each gauge implies. One gauge needs only its roles."""
     found = list(pairs(list(table.columns)).values())
-    return {"wide": "pairs"} if len(found) > 1 else dict(zip(("observed", "simulated"), *found or [()], strict=False))
+    if len(found) == 1:
+        return {"observed": found[0][0], "simulated": found[0][1]}
+    return {"wide": "pairs"} if found else {}
 
 
 def other_gauges(columns: Sequence[str], observed: str, units: Mapping[str, str]) -> list[str]:
@@ -170,14 +172,15 @@ def lengthened(table: pd.DataFrame, wide: str | bool, site: str | None = None) -
         used = numbered if 2 * len(numbered) > len(numeric) and _site_labels(stems) != stems else numeric
         used = numbered if numbered and all(stem[-1].isdigit() and stem[0] in "-0123456789" for stem in stems) else used
         stems, stacks = [_stem(one) for one in used], {name: tuple(used)}
-    marked = {one: found for one in used if (found := f"{one}_remark") in table}
+    marked = {one: remark_name(one) for one in used if remark_name(one) in table}
     rest = table.drop(columns=[*used, *dropped, *marked.values()])
     site = site or ("depth" if attrs.get("profile") else "site")
     if not used or (clash := [one for one in (*stacks, site) if matching(rest.columns, one)]):
         cause = f"It already has a column {clash[0]!r}" if used else "It has no columns of numbers"
         raise ResidlensError(f"{cause}, so {how_to_give('wide')} does not apply.")
     check_size(len(table) * len(stems), rest.shape[1])
-    long, notes = rest.iloc[np.tile(np.arange(len(table)), len(stems))].reset_index(drop=True), []
+    long = rest.iloc[np.tile(np.arange(len(table)), len(stems))].reset_index(drop=True)
+    notes: list[str] = []
     if stems != [""]:
         labels: Any = _site_labels(stems)
         labels = np.abs(pd.to_numeric(labels)) if attrs.get("profile") else labels

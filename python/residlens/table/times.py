@@ -80,9 +80,7 @@ def numbered_times(column: pd.Series, name: Hashable, notes: list[str], meaning:
     meaning = meaning or likely_meaning(values, str(name))
     if meaning == "unclear":
         first = np.nanmin(values)
-        serial, counted = (
-            zero.to_datetime64().astype("M8[D]") + int(first) for zero in (_SERIAL_ZERO, pd.Timestamp(0))
-        )
+        serial, counted = ((zero + pd.DateOffset(days=int(first))).date() for zero in (_SERIAL_ZERO, pd.Timestamp(0)))
         raise ResidlensError(
             f"Column {name!r} holds numbers from {first:g}, and nothing says what they count. As a spreadsheet's dates "
             f"they begin on {serial}: give {how_to_give('time_numbers', 'serial')}. As R's they begin on {counted}: "

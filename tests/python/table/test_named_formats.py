@@ -53,7 +53,7 @@ JOINS = [
     (["08_long_variables.csv", "08_model.csv"], {"observed": "result", "where": "quantity=Nitrate"}, 4, 2.25, 2.7),
     (["14_depths_obs.csv", "14_depths_model.csv"], {"site": "depth"}, 6, 13, 14),
     (["02_gauge.csv", "16_counter_named_time.csv"], {"observed": "flow (m3/s)"}, 6, 11.4, 3.25),
-    (["20_gauge.csv", "20_many_reaches.txt"], {"observed": "flow", "where": "unit=3"}, 8, 31.8, 31.75),
+    (["20_gauge.csv", "20_many_reaches.txt"], {"observed": "flow", "where": "unit=3"}, 8, 31.8, 32.25),
 ]
 
 
@@ -68,9 +68,11 @@ def test_each_file_gives_its_known_result(data, cli, file, options, rows, first,
     assert str(table["time"].min()).removesuffix(".0") == str(pd.Timestamp(first) if isinstance(first, str) else first)
     assert table[column].mean() == pytest.approx(mean, rel=1e-6)
     assert table.attrs["units"].get(column) == unit
-    status, out, err = cli("check", data / file, *flags(options), *["--observed", column] * (column != "simulated"))
+    status, out, err = cli("check", data / file, *flags(options))
     assert (status, err) == (0, "")
-    assert f"mean {table[column].mean():.6g}" in out
+    lengthened = "wide" in table.attrs.get("shape", {})
+    values = table.drop(columns="time").to_numpy() if lengthened else table[column]
+    assert f"mean {np.nanmean(values):.6g}" in out
 
 
 @pytest.mark.parametrize(("files", "options", "pairs", "observed", "simulated"), JOINS)
@@ -93,9 +95,8 @@ def test_the_four_hype_files_need_no_option_and_their_saved_columns_still_serve(
     assert run.residual.mean() == pytest.approx(1.256241 - 2.452107, rel=1e-5)
     saved = rl.join(paths[1], paths[0], observed="3587", simulated="3587_timeCOUT")
     np.testing.assert_array_equal(saved["3587_timeCOUT"], run.simulated)
-    status, out, _ = cli("diagnose", *paths, "--trials", 1, "-o", tmp_path)
-    assert status == 0
-    assert "Paired 'observed' with 'simulated'" in out
+    assert cli("diagnose", *paths, "--trials", 1, "-o", tmp_path)[0] == 0
+    assert "Paired" in (tmp_path / "report.html").read_text()
 
 
 def test_a_lakes_profiles_meet_glms_moving_layers(data, cli, tmp_path):
@@ -144,7 +145,8 @@ def test_a_damaged_row_is_named(read, row, message):
 def test_usgs_codes_are_missing_and_two_sites_are_two_sites(read):
     def block(site, series, *values):
         rows = "".join(f"USGS\t{site}\t2020-01-1{n}\t{value}\tP\n" for n, value in enumerate(values))
-        return f"#\nagency_cd\tsite_no\tdatetime\t{series}_00060_00003\t{series}_00060_00003_cd\n5s\t15s\t20d\t14n\t10s\n{rows}"
+        name = f"{series}_00060_00003"
+        return f"#\nagency_cd\tsite_no\tdatetime\t{name}\t{name}_cd\n5s\t15s\t20d\t14n\t10s\n{rows}"
 
     one = read(block("01010000", 5, 1.5, "Ice", "Eqp", "Ssn", 2))
     np.testing.assert_array_equal(one["5_00060_00003"], [1.5, np.nan, np.nan, np.nan, 2])

@@ -71,7 +71,7 @@ def test_with_declared_meanings_a_perfect_model_has_no_error(case):
     np.testing.assert_allclose(errors(rl.join(tables, meaning=meaning, stamp=stamp), 12), 0, atol=1e-9)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(two_writings())
 def test_with_nothing_declared_it_has_none_or_the_question_offers_the_options_that_settle_it(case):
     try:

@@ -37,7 +37,8 @@ def test_pairs_become_sites_and_are_otherwise_no_drivers_of_each_other(read, hea
 
 
 def test_where_picks_a_quantity_and_its_units_become_one(read):
-    text = "date,quantity,value,unit\n2020-01-13,TP,1,mg/L\n2020-01-13,T,9,°C\n2020-01-14,TP,2,mg/L\n2020-01-15,TP,30,ug/L\n"
+    text = "date,quantity,value,unit\n2020-01-13,TP,1,mg/L\n2020-01-13,T,9,°C\n"
+    text += "2020-01-14,TP,2,mg/L\n2020-01-15,TP,30,ug/L\n"
     table = read(text, where={"quantity": "tp"})
     np.testing.assert_allclose(table["value"], [1, 2, 0.03])
     assert table.attrs["units"] == {"value": "mg/L"}

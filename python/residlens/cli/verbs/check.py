@@ -21,8 +21,11 @@ def command(
     if "time" not in table.columns:
         print("No times were found. If there are any, name their column with --time.")
         return
+    found = {
+        role: optional_column(table, name, role) for role, name in (("observed", observed), ("simulated", simulated))
+    }
     needs = [
-        role for role, name in (("observed", observed), ("simulated", simulated)) if optional_column(table, name, role)
+        role for role, name in found.items() if name and (role == "observed" or simulated or name != found["observed"])
     ]
     chosen = names(drivers, list(table.columns))
     run = prepare(table, observed=observed, simulated=simulated, time=time, site=site, drivers=chosen, needs=needs)

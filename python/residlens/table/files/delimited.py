@@ -218,7 +218,8 @@ def _rows(data: bytes, separator: str, first: int = 1) -> tuple[list[Row], list[
 
     others: list[Any] = []
     width = data[len(data) // 2 :].split(b"\n", 2)[:2][-1].count(separator.encode()) + 1
-    usual, placed = list(of_width(data, width, others)), {}
+    usual = list(of_width(data, width, others))
+    placed: dict[int, Row] = {}
     for width, group in groupby(sorted(others, key=attrgetter("actual_columns")), attrgetter("actual_columns")):
         alike = list(group)
         text = "".join(row.text + "\n" for row in alike).encode()

@@ -70,7 +70,8 @@ class Source:
         unset = {name: value for name, value in defaults.items() if getattr(given, name) in (None, (), ["time"])}
         # In a join, ``time`` may name a column of another file.
         unset |= {"time": defaults["time"]} if given.lenient and given.time and "time" in defaults else {}
-        return replace(given, **unset | {"missing": (*given.missing, *defaults.get("missing", ()))})
+        unset["missing"] = (*given.missing, *defaults.get("missing", ()))
+        return replace(given, **unset)
 
     def from_step_one(self) -> "Source":
         """For a format that numbers its first day 1: an origin that is only a date is that day's."""

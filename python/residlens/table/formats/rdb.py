@@ -14,7 +14,7 @@ from residlens.table.times import DAY
 
 TITLE = "a USGS RDB file"
 _HEADER = re.compile(r"^agency_cd\t.*\n\d*[sdn](?:\t\d*[sdn])+\s*\n", re.M)
-_SERIES = re.compile(r"(?:\d+_)?(\d{5})(?:_(\d{5}))?")
+_SERIES = re.compile(r"(?:\d+_)??(\d{5})(?:_(0000\d))?")
 _NO_VALUE = ["Ice", "Eqp", "Ssn", "Bkw", "Dis", "Dry", "Fld", "Mnt", "Pr", "Rat", "Tst", "ZFl", "***"]
 _UNITS = {"00060": "ft3/s", "00065": "ft", "72019": "ft", "00010": "°C", "00020": "°C", "00045": "in", "00300": "mg/L"}
 _STATISTICS = {"00001": "max", "00002": "min", "00003": "mean", "00006": "total"}

@@ -17,7 +17,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, one_of
 from residlens.table.columns import matching, no_such_column, words
-from residlens.table.files.options import STAMPS, by_column
+from residlens.table.files.options import by_column
 from residlens.table.join.align import RULES, Alignment, Axis
 from residlens.table.join.parts import Part
 from residlens.table.times import DAY, duration_text
@@ -258,6 +258,8 @@ def paired(base: Part, observed: str, model: Part, simulated: str, sites: np.nda
     matter = not state and (differ or base.unit(observed) != model.unit(simulated))
     own, other = reading_of(base, observed, unit, matter), reading_of(model, simulated, unit, matter)
     own = replace(own, rows=base.axis if model.axis.step < 27 * DAY else own.rows)
+    if other.kind == "total" and own.kind is None:  # A total has no instant to meet.
+        own = replace(own, kind="mean" if is_rate(own.unit) else "total", assumed=True)
     usual = Pairing(own, other, sites)
     if ask:
         _ask_if_open(usual, base.numbers(observed), model.numbers(simulated), differ)
@@ -265,15 +267,15 @@ def paired(base: Part, observed: str, model: Part, simulated: str, sites: np.nda
 
 
 def _alternatives(reading: Reading, totals: bool) -> list[Reading]:
-    """Every reading that agrees with what is declared, the usual one first."""
+    """Every full declaration that agrees with what is declared."""
     if reading.kind and not reading.assumed:
-        kinds = [reading.kind] if reading.kind != "instant" and not reading.stamp else []
+        kinds = [reading.kind]
     else:
         kinds = ["mean", "total"] if totals and (not reading.unit or can_accumulate(reading.unit)) else []
-        kinds = ["instant", *(kinds or [reading.kind or "mean"])]
-    stamps = [reading.stamp] if reading.stamp else list(STAMPS)
+        kinds = [*(kinds or [reading.kind or "mean"]), "instant"]
+    stamps = [reading.stamp] if reading.stamp else ["start", "end", "middle"]
     meanings = [(kind, stamp) for kind in kinds for stamp in ([None] if kind == "instant" else stamps)]
-    return [reading, *(replace(reading, kind=kind, stamp=stamp, assumed=False) for kind, stamp in meanings)]
+    return [replace(reading, kind=kind, stamp=stamp, assumed=False) for kind, stamp in meanings]
 
 
 @dataclass(frozen=True)
@@ -285,10 +287,16 @@ class _Fit:
     misfit: float
     unexplained: float
 
+    @property
+    def verdict(self) -> str:
+        return f"the NSE is {1 - self.misfit:.3f}" if np.isfinite(self.misfit) else "no times meet"
+
 
 def _fit(pairing: Pairing, observed: np.ndarray, simulated: np.ndarray) -> _Fit | None:
     observed, simulated = pairing.values(observed, simulated)
     both = np.isfinite(errors := simulated - observed)
+    if not both.any():
+        return _Fit(pairing, errors, np.inf, np.nan)
     if both.sum() < 2 or not np.ptp(observed[both]):
         return None
     enough = both.sum() >= _FEWEST_TO_CORRELATE and np.ptp(simulated[both])
@@ -327,20 +335,17 @@ def _ask_if_open(pairing: Pairing, observed: np.ndarray, simulated: np.ndarray, 
         return
     pairing, observed, simulated = sample
     usual = _fit(pairing, observed, simulated)
-    if usual is not None and usual.misfit < 1e-12:
+    if usual is None or usual.misfit < 1e-12:
         return
     own, model = pairing.observed, pairing.simulated
     finer = own.rows.step < model.rows.step
     readings = product(_alternatives(own, differ and finer), _alternatives(model, differ and not finer))
-    fits = (_fit(Pairing(*both, pairing.sites), observed, simulated) for both in list(readings)[1:])
+    fits = (_fit(Pairing(*both, pairing.sites), observed, simulated) for both in readings)
     # Rivals that fit alike are listed with the plainest first.
     rivals = sorted(filter(None, fits), key=lambda fit: round(fit.misfit, 9))
-    if usual is None or not (rival := next((one for one in rivals if _unsettles(one, usual, differ)), None)):
+    if not (rival := next((one for one in rivals if _unsettles(one, usual, differ)), None)):
         return
-    shown = [
-        f"With {one.pairing.text()}, the NSE is {1 - one.misfit:.3f}: give {one.pairing.options()}."
-        for one in (usual, rival)
-    ]
+    shown = [f"With {one.pairing.text()}, {one.verdict}: give {one.pairing.options()}." for one in (usual, rival)]
     steps = [duration_text(one.rows.step, one.rows.dated) for one in (own, model)]
     raise ResidlensError(
         f"It is not declared what {own.name!r} (every {steps[0]}) and {model.name!r} (every {steps[1]}) mean in time, "
@@ -351,6 +356,8 @@ def _ask_if_open(pairing: Pairing, observed: np.ndarray, simulated: np.ndarray, 
 def _unsettles(rival: _Fit, usual: _Fit, differ: bool) -> bool:
     """Whether a rival reading is a reason to ask."""
     one, other = usual.pairing, rival.pairing
+    if np.isinf(usual.misfit):
+        return np.isfinite(rival.errors).sum() >= _FEWEST_TO_JUDGE
     if not differ and not one.observed.stamp and not one.simulated.stamp:
         # Like steps meet at like times. A model may well be a step late, but it is never a copy of the observations.
         return rival.misfit < 1e-4 * usual.misfit

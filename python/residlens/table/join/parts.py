@@ -100,7 +100,7 @@ class Part:
 
 def as_parts(tables: list[Any], options: ReadOptions, named: dict[str, str | None]) -> list[Part]:
     """Read, shape and name each table. An option that names a column applies to the tables that have it."""
-    time, site = (options.time or [None])[0], options.site
+    time, site = next(iter(options.time or ()), None), options.site
     frames = [
         shaped(as_frame(table), options) if isinstance(table, pd.DataFrame) else read_with(table, options)
         for table in tables
