@@ -40,7 +40,7 @@ DAILY = {
     "wrapped name": 'date,"Stage\n(m)",Q\n2020-01-13,1,1.5\n2020-01-14,1,2.5\n2020-01-15,1,3.5\n',
     "numbers as names": "date,0.5,1.0,Q\n2020-01-13,4,5,1.5\n2020-01-14,4,5,2.5\n2020-01-15,4,5,3.5\n",
     "month names": "Year,Month,Day,Q\n2020,Jan,13,1.5\n2020,Jan,14,2.5\n2020,Jan,15,3.5\n",
-    "serial dates": "time,Q\n43843,1.5\n43844,2.5\n43845,3.5\n",
+    "serial dates": "date,Q\n43843,1.5\n43844,2.5\n43845,3.5\n",
     "days since": "time,Q\ndays since 2020-01-01,m3 s-1\n12,1.5\n13,2.5\n14,3.5\n",
     "Fortran": "date Q\n2020-01-13 0.15D+01\n2020-01-14 0.25D+01\n2020-01-15 0.35D+01\nEnd of run\n",
     "spaces and decimal commas": "date Q H\n2020-01-13 1,5 1,1\n2020-01-14 2,5 1,2\n2020-01-15 3,5 1,3\n",

@@ -295,7 +295,7 @@ class _Joined:
             merged = (
                 "total" if observed.kind == "total" else observed.kind if observed.kind in ("min", "max") else "mean"
             )
-            how = f"both as the {merged} over {self.axis.period_text()}"
+            how = f"the observations are merged into their {merged} over {self.axis.period_text()}"
         meant = any(one.kind or one.stamp or one.rows.step != observed.rows.step for one in (observed, simulated))
         taken = f" This takes {pairing.text()}." if meant and not by_hand else ""
         self.notes.append(" ".join([f"Paired {observed.name!r} with {simulated.name!r}: {how}.{taken}", *said]))

@@ -215,6 +215,8 @@ class Pairing:
         observed, simulated = (
             one.text(side) for one, side in zip((self.observed, self.simulated), self.sides, strict=True)
         )
+        if observed == simulated:
+            return f"both as {observed}"
         return f"{self.observed.name!r} as {observed}, and {self.simulated.name!r} as {simulated}"
 
     def options(self) -> str:
