@@ -114,7 +114,7 @@ def assemble(table: pd.DataFrame, steps: Steps, options: Options, threshold: Any
         settings=_settings(inputs, fit, options) | {"errors": _scale_text(mending.scale)},
         set_aside=run.set_aside,
         left_out=run.left_out,
-        notes=run.notes + scores.scores.attrs["undefined"] + _scale_notes(mending.scale, options),
+        notes=run.notes + fit.notes + scores.scores.attrs["undefined"] + _scale_notes(mending.scale, options),
         mending=mending,
         model=fit.model,
     )

@@ -3,7 +3,7 @@
 A row is explained by the member that never saw it, so contributions cannot describe noise that was memorised.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,7 @@ class Fit:
     interactions: pd.DataFrame | None = None
     joint_effects: bool = False  # whether combining drivers helped on unseen periods
     points: pd.DataFrame | None = None  # what to cluster, if not the contributions
+    notes: list[str] = field(default_factory=list)
 
     def without_baseline(self) -> "Fit":
         """The baseline shared among the drivers by their importance. A constant relative error is none in units."""

@@ -17,7 +17,7 @@ from residlens.table.values import measurements
 def fit_from_model(model: Any, table: pd.DataFrame, inputs: Inputs, seed: int) -> Fit:
     """Explain the user's model on the table's own columns. Its skill is unknown: it may have seen these rows."""
     run, table = inputs.run, as_frame(table)
-    names = variables(model) or run.roles.drivers
+    names = variables(model, table.columns) or run.roles.drivers
     if run.roles.observed in names:
         raise ResidlensError(f"The model uses {run.roles.observed!r}, which gives the residual away. Train it without.")
     rows = table[[name for name in names if name in table]].iloc[run.order[run.paired]].reset_index(drop=True)
@@ -33,7 +33,7 @@ def fit_from_model(model: Any, table: pd.DataFrame, inputs: Inputs, seed: int) -
             "train it on simulated - observed."
         )
     settings = {"learner": f"the user's {type(model).__name__}", "method": "the model's own", "validation": None}
-    return Fit(explanation.contributions, explanation.baseline, predicted, np.nan, settings)
+    return Fit(explanation.contributions, explanation.baseline, predicted, np.nan, settings, notes=explanation.notes)
 
 
 def constant_fit(inputs: Inputs) -> Fit:

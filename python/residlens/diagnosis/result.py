@@ -100,7 +100,8 @@ class Diagnosis(Result):
 
     def explanation(self) -> Explanation:
         """The contributions with the values behind them, as ``explain`` returns them."""
-        return Explanation(self.contributions, self.baseline, self.predicted, self.importance, self.values)
+        exact = None if self.model is None else self.model.members[0].attribution.ensemble is not None or None
+        return Explanation(self.contributions, self.baseline, self.predicted, self.importance, self.values, exact=exact)
 
     def to_shap(self) -> Any:
         """A ``shap.Explanation``, for that library's plots."""

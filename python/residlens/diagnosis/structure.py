@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from residlens.diagnosis.quick_trees import held_out_trees
 from residlens.features.calendar import harmonics
@@ -22,6 +22,7 @@ from residlens.stats.whitening import Autoregression
 
 _MOST_ROWS, _STRETCH = 60_000, 2_000
 _HISTORY = 48
+_ROWS_FOR_A_TERM = 20
 _MOST_PAIRED_DRIVERS = 12
 _CLEAR_SIGNAL = 0.5  # a share of the variance, on unseen periods
 
@@ -54,19 +55,45 @@ def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
     clear = left.var() < 1 - _CLEAR_SIGNAL
     filter_ = memory.fit((left - left.groupby(memory.stretch).transform("mean")).to_numpy() if clear else residual)
     innovations = memory.whiten(residual[:, None], filter_)[:, 0]
-    by_block = sign_flips.block_scores(innovations, run.tick[rows][memory.rows])
-    on_trees = by_block @ memory.whiten(learned[:, None], filter_)[:, 0]
+    weight = _evening_weights(inputs, rows[memory.rows], innovations)
+    by_block = sign_flips.block_scores(weight * (innovations - weight @ innovations), run.tick[rows][memory.rows])
+
+    def block_scores(patterns: np.ndarray) -> np.ndarray:
+        whitened = memory.whiten(patterns.reshape(len(rows), -1), filter_)
+        return (by_block @ (whitened - weight @ whitened)).reshape(-1, *patterns.shape[1:])
+
+    on_trees = block_scores(learned)
     signs = sign_flips.flips(len(on_trees), rng)
 
     tails: list[tuple[str, str | None, np.ndarray]] = [("trees", None, _learned_tail(on_trees, signs))]
     sizes: Counter[str] = Counter(trees=1)
     for family, driver, patterns in _candidates(inputs, rows):
-        scores = by_block @ memory.whiten(patterns.reshape(len(rows), -1), filter_)
-        tails.append((family, driver, sign_flips.smallest_tail(scores.reshape(-1, *patterns.shape[1:]), signs)))
+        tails.append((family, driver, sign_flips.smallest_tail(block_scores(patterns), signs)))
         sizes[family] += patterns.shape[1]
     # Each family has the same chance to win, however many patterns it holds.
     weighed = np.array([sizes[family] * tail for family, _, tail in tails])
     return Pattern(sign_flips.p_value(weighed), tails[weighed[:, 0].argmin()][1])
+
+
+def _evening_weights(inputs: Inputs, rows: np.ndarray, innovations: np.ndarray) -> np.ndarray:
+    """Weights that sum to one, in inverse proportion to a spread that is log-linear in the drivers (Harvey 1976).
+
+    Without them a few rows of great spread would carry every score, and skewed noise would not be symmetric there.
+    """
+    columns = [
+        np.ones((len(rows), 1)),
+        *(harmonics(inputs.run.times[rows], cycle)[:, :2] for cycle in inputs.coding.cycles.values()),
+    ]
+    for values in inputs.values.values():
+        columns.append(
+            ndtri(pd.Series(values[rows]).rank().fillna(len(rows) / 2).to_numpy()[:, None] / (len(rows) + 1))
+        )
+    design, size = np.hstack(columns), np.abs(innovations - np.median(innovations))
+    if len(rows) < _ROWS_FOR_A_TERM * design.shape[1] or not size.any():
+        return np.full(len(rows), 1 / len(rows))
+    spread = design @ np.linalg.lstsq(design, np.log(size + 0.1 * size.mean()), rcond=1e-6)[0]
+    weight = np.exp(-spread)
+    return weight / weight.sum()
 
 
 def _learned_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:

@@ -107,8 +107,9 @@ def _damping(change: Change, series: Series, inside: np.ndarray) -> tuple[np.nda
     """The ratio of the fast parts' spreads. Noise cannot put both regression slopes on one side of 1 (Frisch 1934)."""
     x, y = fast_parts(series, change.reach)
     squares = x**2, y**2
-    if x @ x < y @ y:  # What a blur leaves of the fastest swings may be out of phase, so slower ones bear witness.
-        x, y = fast_parts(series, 3 * change.reach)
+    # What a blur leaves of the fastest swings may be out of phase, so the next slower band bears witness.
+    if x @ x < y @ y and change.reach != WHOLE:
+        x, y = np.subtract(fast_parts(series, 2 * change.reach), fast_parts(series, change.reach / 2))
     return *squares, x * (x - y), y * (x - y)
 
 
