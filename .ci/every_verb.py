@@ -29,7 +29,7 @@ CASES = [
     "diagnose flows.csv weather.nc --trials 2 -o joined",
     "compare run.xlsx --after revised -o comparison",
     "correct run.parquet --drivers rain,air_temp -o correction",
-    "correct run.csv --drivers rain,air_temp --learner mlp,rvm,gp -o learners",
+    "correct short.csv --drivers rain,air_temp --learner mlp,rvm,gp -o learners",
     "predict correction run.nc -o corrected.csv",
     "explain trees.json run.csv -o explanation",
     "glue catchment.csv -n 200 --top 0.2 -o glue",
@@ -49,6 +49,7 @@ def write_inputs() -> None:
     run["revised"] = run["simulated"] + 0.8 * (run["air_temp"] > 15)
     run["observed"] = run["revised"] + rng.normal(0, 0.1, len(run))
     run.to_csv("run.csv", index=False)
+    run[run["time"] < days[80]].to_csv("short.csv", index=False)
     run.to_parquet("run.parquet")
     run.to_excel("run.xlsx", index=False)
     grid = run.set_index(["time", "site"]).to_xarray()
