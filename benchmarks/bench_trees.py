@@ -58,11 +58,17 @@ def with_woodelf(model: Any, X: np.ndarray, part: int) -> tuple[float, np.ndarra
     return timed(lambda: np.asarray(WoodelfExplainer(model).shap_values(table, verbose=False)))
 
 
-PEERS = {"shap": with_shap, "pred_contribs": with_xgboost, "woodelf": with_woodelf}
+def with_lightgbm(model: Any, X: np.ndarray, part: int) -> tuple[float, np.ndarray]:
+    seconds, values = timed(lambda: model.predict(X[:part], pred_contrib=True, num_threads=cores()))
+    return seconds * len(X) / part, values[:, :-1]
+
+
+PEERS = {"shap": with_shap, "pred_contribs": with_xgboost, "pred_contrib": with_lightgbm, "woodelf": with_woodelf}
+XGBOOST_PEERS = ("shap", "pred_contribs", "woodelf")
 
 
 def race(
-    case: str, model: Any, X: np.ndarray, *, goal: float, part: int, peers: tuple[str, ...] = tuple(PEERS)
+    case: str, model: Any, X: np.ndarray, *, goal: float, part: int, peers: tuple[str, ...] = XGBOOST_PEERS
 ) -> None:
     trees.from_model(model).shap(X[:1])
     ours, values = timed(lambda: trees.from_model(model).shap(X), repeats=3 if len(X) < 10**5 else 1)
@@ -101,6 +107,51 @@ def shap_of_deep_forest() -> None:
     X, y = generated(2000, 20)
     model = RandomForestRegressor(20, random_state=0, n_jobs=cores()).fit(X, y)
     race("20 unpruned trees (2,000 x 20)", model, X, goal=2, part=100, peers=("shap", "woodelf"))
+
+
+def shap_of_lightgbm() -> None:
+    import lightgbm
+
+    X, y = generated(20_000, 65)
+    table = pd.DataFrame(X).add_prefix("f")
+    model = lightgbm.train({"verbose": -1, "learning_rate": 0.05}, lightgbm.Dataset(table, y), 300)
+    case = "LightGBM, 300 trees of 31 leaves (20,000 x 65)"
+    race(case, model, X, goal=10, part=1000, peers=("shap", "pred_contrib", "woodelf"))
+
+
+def shap_of_ranger(part: int = 20) -> None:
+    """All of ``explain``, from the model in R. shap cannot read ranger, so it is given the trees and cover for free."""
+    import shap
+
+    import residlens as rl
+
+    X, y = generated(2000, 20)
+    table = pd.DataFrame(X.astype(float)).add_prefix("f")
+    rl.r.function("function(x, y) { forest <<- ranger::ranger(x = x, y = y, num.trees = 100, seed = 1); NULL }")(
+        table, y
+    )
+    fetch = rl.r.function("function() forest")
+    rl.explain(fetch(), table[:2])
+    ours, found = timed(lambda: rl.explain(fetch(), table), repeats=2)
+    nodes = fetch().stages().final.counted(table).nodes
+    members = []
+    for start, end in zip(nodes.starts, nodes.starts[1:], strict=False):
+        split = nodes.column[start:end] >= 0
+        left, right = (
+            np.where(split, np.arange(1, end - start + 1), -1),
+            np.where(split, nodes.right[start:end] - start, -1),
+        )
+        cover = nodes.share[start:end].copy()
+        for node in np.flatnonzero(split):
+            cover[[left[node], right[node]]] *= cover[node]
+        links = {"children_left": left, "children_right": right, "children_default": left, "node_sample_weight": cover}
+        splits = {"features": nodes.column[start:end], "thresholds": nodes.threshold[start:end]}
+        members.append(links | splits | {"values": nodes.value[start:end, None]})
+    explainer = shap.TreeExplainer({"trees": members})
+    seconds, theirs = timed(lambda: explainer.shap_values(table.to_numpy()[:part], check_additivity=False))
+    gap = np.abs(found.contributions.to_numpy()[:part] - theirs).max()
+    case, agreement = "TreeSHAP, ranger, 100 unpruned trees (2,000 x 20)", f"largest difference {gap:.1e}"
+    line(case, ours, "shap", seconds * len(X) / part, goal=10, agreement=agreement, agrees=gap < 1e-6)
 
 
 def prediction() -> None:
@@ -182,11 +233,13 @@ def first_call() -> None:
 
 
 CASES = {
-    "shap": partial(shap_of_boosting, "300 trees of depth 6", 20_000, 65, goal=8),
+    "shap": partial(shap_of_boosting, "300 trees of depth 6", 20_000, 65, goal=20),
     "few": partial(shap_of_boosting, "few columns", 20_000, 4),
     "missing": partial(shap_of_boosting, "20% missing", 20_000, 20, missing=0.2),
     "stumps": partial(shap_of_boosting, "1,000 stumps", 20_000, 20, count=1000, depth=1, part=10_000),
     "deep": shap_of_deep_forest,
+    "lightgbm": shap_of_lightgbm,
+    "ranger": shap_of_ranger,
     "million": partial(shap_of_boosting, "100 trees of depth 4", 10**6, 10, count=100, depth=4, part=10_000),
     "predict": prediction,
     "gbm": gbm_prediction,

@@ -21,10 +21,22 @@ import numpy as np
 from residlens.kernels import kernel
 from residlens.trees.nodes import Nodes
 from residlens.trees.predict import goes_right_by_code
+from residlens.trees.rows import BLOCK
 
 Array = np.ndarray
 
-_BLOCK = 128  # It divides rows.BLOCK. numba's cache would not notice a change to a constant from another file.
+_POINTS = 3  # One pass over a tree takes this many of the quadrature's points, a, b and c.
+# A level of the path has one frame, of runs of BLOCK values: the pull, and then four more things for each point.
+# Constant offsets into one array let the compiler see that the runs do not overlap.
+_B, _C = BLOCK, 2 * BLOCK
+_REACH, _LEFT, _RIGHT, _LOG_SLOPE, _FRAME = (BLOCK * (1 + _POINTS * part) for part in range(5))
+# What the kernel reads of a split, in one place. Unsigned indices spare numba a test for negative ones.
+_SPLIT = np.dtype(
+    [(name, np.uint32) for name in ("column", "depth", "back", "above")]
+    + [(name, np.bool_) for name in ("missing_left", "is_right", "splits_left", "splits_right")]
+    + [("subset", np.int32)]
+    + [(name, np.float64) for name in ("threshold", "turn", "part", "left", "right", "kept", "leaf_right", "leaf_gap")]
+)
 _LEAST_PULL = 1e-100  # The sign of a pull also records the row's turn, so a share of 0 must not erase it.
 
 
@@ -37,10 +49,30 @@ class Paths:
         depth, earlier, distinct = np.zeros((3, len(above)), np.int32)
         kept, reach = np.ones((2, len(above)))
         _trace(nodes.column, nodes.right, nodes.share, above, depth, earlier, distinct, kept, reach)
-        self.links = (nodes.right, above, depth, earlier, kept, nodes.share, nodes.value)
+        at = np.flatnonzero(nodes.column >= 0)
+        left, right, same = at + 1, nodes.right[at], earlier[at]
+        self.starts, self.splits = np.searchsorted(at, nodes.starts), np.empty(len(at), _SPLIT)
+        for name, values in {
+            **{name: getattr(nodes, name)[at] for name in ("column", "threshold", "missing_left", "subset")},
+            "depth": depth[at],
+            "above": np.cumsum(nodes.column >= 0)[above[at]] - 1,
+            "is_right": above[at] != at - 1,
+            "back": depth[same],  # The level of the last split on this column, and the turn that was taken there.
+            "turn": np.where(above[same] == same - 1, 1, -1),
+            "kept": kept[same],
+            "part": nodes.share[at],
+            "left": nodes.share[left],
+            "right": nodes.share[right],
+            "splits_left": nodes.column[left] >= 0,
+            "splits_right": nodes.column[right] >= 0,
+            "leaf_right": nodes.value[right],
+            "leaf_gap": nodes.value[left] - nodes.value[right],
+        }.items():
+            self.splits[name] = values
         self.mean = float(np.sum(reach * nodes.value))
         self.levels = int(depth.max(initial=0)) + 1
-        self.points = (np.maximum.reduceat(distinct, nodes.starts[:-1]).astype(np.int64) + 1) // 2
+        needed = (np.maximum.reduceat(distinct, nodes.starts[:-1]).astype(np.int64) + 1) // 2
+        self.points = -(-needed // _POINTS) * _POINTS
         self.rules = _gauss_legendre(self.points)
 
     def shap(self, chunk: Array, group: Array) -> Array:
@@ -57,28 +89,20 @@ class Paths:
         return values.reshape(width * width, -1)
 
     def _run(self, chunk: Array, group: Array, pairs: bool) -> tuple[Array, Array]:
-        nodes, width, rows = self.nodes, group.max() + 1, chunk.shape[1]
-        single = _aligned((width, rows // _BLOCK, _BLOCK), 0)
-        paired = _aligned((width * width * pairs, rows // _BLOCK, _BLOCK), 0)
-        stack = (self.levels, self.rules.shape[2], _BLOCK)
-        below = _aligned((2 * self.levels, *stack[1:]), 0)
-        _shap(
-            chunk.reshape(len(chunk), -1, _BLOCK),
-            group,
-            (nodes.starts, nodes.column, nodes.threshold, nodes.missing_left, nodes.subset, nodes.subsets),
-            self.links,
-            (self.points, self.rules),
-            (_aligned((self.levels, _BLOCK), 1), _aligned(stack, 1), _aligned(stack, 0), below),
-            single,
-            paired,
-        )
+        width, rows = group.max() + 1, chunk.shape[1]
+        x, single = _aligned((len(chunk), rows // BLOCK, BLOCK)), _aligned((width, rows // BLOCK, BLOCK))
+        paired = _aligned((width * width * pairs, rows // BLOCK, BLOCK))
+        frames = _aligned(((self.levels + 1) * _FRAME,))
+        x[:], frames[:_LEFT] = chunk.reshape(x.shape), 1
+        trees = (self.starts, self.splits, self.nodes.subsets, self.points, self.rules)
+        _shap(x, group.astype(np.uint32), trees, frames, single, paired)
         return single.reshape(-1, rows), paired.reshape(-1, rows)
 
 
-def _aligned(shape: tuple[int, ...], fill: float) -> Array:
+def _aligned(shape: tuple[int, ...]) -> Array:
     """An array that starts on a cache line: a vector that straddles two lines takes twice as long to store."""
     size = int(np.prod(shape))
-    spare = np.full(size + 8, fill, float)
+    spare = np.zeros(size + 8)
     return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
@@ -125,80 +149,115 @@ def _trace(
             reach[child] = reach[node] * share[child]
 
 
-@kernel(fastmath={"contract"})
-def _shap(
-    x: Array, group: Array, splits: tuple, links: tuple, quadrature: tuple, stacks: tuple, single: Array, paired: Array
-) -> None:
-    """One depth-first pass over each tree. It is a single function because numba's calls would cost more than it.
+@kernel(inline="always")
+def _tilts(places: tuple, kept: float) -> tuple:
+    """t / a, and kept / a^2, at three points."""
+    a, b, c = places
+    over_a, over_b, over_c = 1 / (kept * (1 - a) + a), 1 / (kept * (1 - b) + b), 1 / (kept * (1 - c) + c)
+    return (a * over_a, b * over_b, c * over_c), (kept * over_a**2, kept * over_b**2, kept * over_c**2)
 
-    The stacks hold the current path, a split of depth d at level d + 1. Level 0 of ``pull`` and ``reach`` is 1.
-    ``below`` has two slots for each level, left and right; slot 0 is zero, and stands for any leaf.
+
+@kernel(fastmath={"contract"})
+def _shap(x: Array, group: Array, trees: tuple, frames: Array, single: Array, paired: Array) -> None:
+    """Depth-first passes over each tree. It is a single function because numba's calls would cost more than it.
+
+    ``frames`` holds the current path: a split of depth d has frame d + 1, with the values of its two subtrees. In
+    frame 0 the pull and the reach are 1.
     """
-    starts, column, threshold, missing_left, subset, subsets = splits
-    right, above, depth, earlier, kept, share, value = links
-    points, rules = quadrature
-    pull, reach, log_slope, below = stacks
+    starts, splits, subsets, points, rules = trees
     for block in range(x.shape[1]):
         for tree in range(len(points)):
             count = points[tree]
-            for node in range(starts[tree], starts[tree + 1]):
-                if column[node] < 0:
-                    continue
-                level, split_on, edge, same = depth[node] + 1, column[node], threshold[node], earlier[node]
-                back, turn = depth[same], 1.0 if above[same] == same - 1 else -1.0
-                to_left, to_right = max(share[right[node]], _LEAST_PULL), -max(share[node + 1], _LEAST_PULL)
-                if_missing = to_left if missing_left[node] else to_right
-                if subset[node] < 0:
-                    for row in range(_BLOCK):
-                        given = x[split_on, block, row]
-                        pulled = to_right if given > edge else to_left if given <= edge else if_missing
-                        pull[level, row] = pulled if pull[back, row] * turn > 0 else 0.0
-                else:
-                    for row in range(_BLOCK):
-                        given = x[split_on, block, row]
-                        pulled = to_right if goes_right_by_code(subsets, subset[node], given) else to_left
-                        pull[level, row] = (pulled if given == given else if_missing) * (pull[back, row] * turn > 0)
+            for first in range(0, count, _POINTS):
+                places = rules[count, 0, first], rules[count, 0, first + 1], rules[count, 0, first + 2]
+                weights = rules[count, 1, first], rules[count, 1, first + 1], rules[count, 1, first + 2]
+                for place in range(starts[tree], starts[tree + 1]):
+                    split = splits[np.uint32(place)]
+                    up, back = split.depth * _FRAME, split.back * _FRAME
+                    here, column, edge, turn = up + _FRAME, split.column, split.threshold, split.turn
+                    to_left, to_right = max(split.right, _LEAST_PULL), -max(split.left, _LEAST_PULL)
+                    if_missing = to_left if split.missing_left else to_right
+                    if split.subset < 0:
+                        for row in range(BLOCK):
+                            given = x[column, block, row]
+                            pulled = to_right if given > edge else to_left if given <= edge else if_missing
+                            frames[here + row] = pulled if frames[back + row] * turn > 0 else 0.0
+                    else:
+                        for row in range(BLOCK):
+                            given = x[column, block, row]
+                            pulled = to_right if goes_right_by_code(subsets, split.subset, given) else to_left
+                            frames[here + row] = (pulled if given == given else if_missing) * (
+                                frames[back + row] * turn > 0
+                            )
 
-                # Down: the part of each row that gets here from the parent.
-                side = 0.0 if level == 1 else 1.0 if above[node] == node - 1 else -1.0
-                part, before = share[node], kept[earlier[above[node]]] if level > 1 else 1.0
-                for point in range(count):
-                    t = rules[count, 0, point]
-                    inverse = 1 / (before * (1 - t) + t)
-                    tilt, slope = side * t * inverse, side * before * inverse * inverse
-                    for row in range(_BLOCK):
-                        reach[level, point, row] = reach[level - 1, point, row] * (part + tilt * pull[level - 1, row])
-                    if len(paired):
-                        for row in range(_BLOCK):
-                            sent = part + tilt * pull[level - 1, row]
-                            log_slope[level, point, row] = slope * pull[level - 1, row] / sent if sent else 0.0
+                    # Down: the part of each row that gets here from the parent.
+                    part, side = split.part, 0.0 if split.depth == 0 else -1.0 if split.is_right else 1.0
+                    tilts, slopes = _tilts(places, splits[split.above].kept if split.depth else 1.0)
+                    in_a, in_b, in_c = side * tilts[0], side * tilts[1], side * tilts[2]
+                    for point in range(_POINTS if len(paired) else 0):
+                        for row in range(BLOCK):
+                            pulled = side * frames[up + row]
+                            sent = part + tilts[point] * pulled
+                            frames[here + _LOG_SLOPE + point * BLOCK + row] = (
+                                slopes[point] * pulled / sent if sent else 0.0
+                            )
+                    finished = not (split.splits_left or split.splits_right)
+                    # Many splits have two leaves. These go down and up in one loop, and store no reach.
+                    at_once = finished and not len(paired)
+                    if not at_once:
+                        for row in range(BLOCK):
+                            pulled, at = frames[up + row], up + _REACH + row
+                            frames[at + _FRAME] = frames[at] * (part + in_a * pulled)
+                            frames[at + _FRAME + _B] = frames[at + _B] * (part + in_b * pulled)
+                            frames[at + _FRAME + _C] = frames[at + _C] * (part + in_c * pulled)
 
-                # Up: finish each split whose subtrees are done.
-                done, finished = np.int64(node), column[node + 1] < 0 and column[right[node]] < 0
-                while finished:
-                    own, part, before = group[column[done]], share[done + 1], kept[earlier[done]]
-                    is_right = above[done] != done - 1
-                    slot = 2 * level - 1 + is_right
-                    slot_left = 2 * level + 1 if column[done + 1] >= 0 else 0
-                    slot_right = 2 * level + 2 if column[right[done]] >= 0 else 0
-                    leaf_right, leaf_gap = value[right[done]], value[done + 1] - value[right[done]]
-                    for point in range(count):
-                        t = rules[count, 0, point]
-                        inverse = 1 / (before * (1 - t) + t)
-                        tilt, weight = t * inverse, rules[count, 1, point] * before * inverse * inverse
-                        for row in range(_BLOCK):
-                            pulled, on_right = pull[level, row], below[slot_right, point, row]
-                            gap = below[slot_left, point, row] - on_right + leaf_gap
-                            single[own, block, row] += weight * pulled * gap * reach[level, point, row]
-                            below[slot, point, row] = on_right + leaf_right + (part + tilt * pulled) * gap
-                        higher = done
-                        for upper in range(level if len(paired) else 0, 1, -1):
-                            higher = above[higher]
-                            if group[column[higher]] != own:
-                                pair = own * len(single) + group[column[higher]]
-                                for row in range(_BLOCK):
-                                    gap = below[slot_left, point, row] - below[slot_right, point, row] + leaf_gap
-                                    credit = weight * pull[level, row] * gap * reach[level, point, row]
-                                    paired[pair, block, row] += credit * log_slope[upper, point, row]
-                    done, level = above[done], level - 1
-                    finished = level > 0 and (is_right or column[right[done]] < 0)
+                    # Up: finish each split whose subtrees are done.
+                    while finished:
+                        own, left, up = group[split.column], split.left, split.depth * _FRAME
+                        here, to = up + _FRAME, up + (_RIGHT if split.is_right else _LEFT)
+                        on_left, on_right = 1.0 * split.splits_left, 1.0 * split.splits_right
+                        leaf_right, leaf_gap = split.leaf_right, split.leaf_gap
+                        (tilt_a, tilt_b, tilt_c), slopes = _tilts(places, split.kept)
+                        by_a, by_b, by_c = weights[0] * slopes[0], weights[1] * slopes[1], weights[2] * slopes[2]
+                        if at_once:
+                            mean = leaf_right + left * leaf_gap
+                            for row in range(BLOCK):
+                                moved, before, at = frames[here + row] * leaf_gap, frames[up + row], up + _REACH + row
+                                reached = by_a * frames[at] * (part + in_a * before)
+                                reached += by_b * frames[at + _B] * (part + in_b * before)
+                                reached += by_c * frames[at + _C] * (part + in_c * before)
+                                single[own, block, row] += moved * reached
+                                frames[to + row] = mean + tilt_a * moved
+                                frames[to + _B + row] = mean + tilt_b * moved
+                                frames[to + _C + row] = mean + tilt_c * moved
+                        else:
+                            for row in range(BLOCK):
+                                pulled, at = frames[here + row], here + row
+                                a = on_right * frames[at + _RIGHT]
+                                b = on_right * frames[at + _RIGHT + _B]
+                                c = on_right * frames[at + _RIGHT + _C]
+                                gap_a = on_left * frames[at + _LEFT] - a + leaf_gap
+                                gap_b = on_left * frames[at + _LEFT + _B] - b + leaf_gap
+                                gap_c = on_left * frames[at + _LEFT + _C] - c + leaf_gap
+                                reached = by_a * gap_a * frames[at + _REACH]
+                                reached += by_b * gap_b * frames[at + _REACH + _B]
+                                reached += by_c * gap_c * frames[at + _REACH + _C]
+                                single[own, block, row] += pulled * reached
+                                frames[to + row] = a + leaf_right + (left + tilt_a * pulled) * gap_a
+                                frames[to + _B + row] = b + leaf_right + (left + tilt_b * pulled) * gap_b
+                                frames[to + _C + row] = c + leaf_right + (left + tilt_c * pulled) * gap_c
+                        higher = split
+                        while len(paired) and higher.depth:
+                            upper, higher = (higher.depth + 1) * _FRAME, splits[higher.above]
+                            pair = own * len(single) + group[higher.column]
+                            for point in range(_POINTS if group[higher.column] != own else 0):
+                                by = weights[point] * slopes[point]
+                                for row in range(BLOCK):
+                                    run = point * BLOCK + row
+                                    gap = on_left * frames[here + _LEFT + run] - on_right * frames[here + _RIGHT + run]
+                                    credit = by * frames[here + row] * (gap + leaf_gap) * frames[here + _REACH + run]
+                                    paired[pair, block, row] += credit * frames[upper + _LOG_SLOPE + run]
+                        if split.depth == 0:
+                            break
+                        is_right, split, at_once = split.is_right, splits[split.above], False
+                        finished = is_right or not split.splits_right
