@@ -53,22 +53,27 @@ def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
     learned = held_out_trees(inputs, rows, residual, seed)
     left = pd.Series(residual - learned)
     clear = left.var() < 1 - _CLEAR_SIGNAL
-    filter_ = memory.fit((left - left.groupby(memory.stretch).transform("mean")).to_numpy() if clear else residual)
+    noise = (left - left.groupby(memory.stretch).transform("mean")).to_numpy() if clear else residual
+    weight = _evening_weights(inputs, rows[memory.rows], memory.whiten(residual[:, None], memory.fit(noise))[:, 0])
+    filter_ = memory.fit(noise, np.sqrt(weight))
     innovations = memory.whiten(residual[:, None], filter_)[:, 0]
-    weight = _evening_weights(inputs, rows[memory.rows], innovations)
     by_block = sign_flips.block_scores(weight * (innovations - weight @ innovations), run.tick[rows][memory.rows])
 
-    def block_scores(patterns: np.ndarray) -> np.ndarray:
-        whitened = memory.whiten(patterns.reshape(len(rows), -1), filter_)
-        return (by_block @ (whitened - weight @ whitened)).reshape(-1, *patterns.shape[1:])
+    def whitened(patterns: np.ndarray) -> np.ndarray:
+        found = memory.whiten(patterns.reshape(len(rows), -1), filter_)
+        return found - weight @ found
 
-    on_trees = block_scores(learned)
+    on_trees = by_block @ whitened(learned)[:, 0]
     signs = sign_flips.flips(len(on_trees), rng)
 
     tails: list[tuple[str, str | None, np.ndarray]] = [("trees", None, _learned_tail(on_trees, signs))]
     sizes: Counter[str] = Counter(trees=1)
     for family, driver, patterns in _candidates(inputs, rows):
-        tails.append((family, driver, sign_flips.smallest_tail(block_scores(patterns), signs)))
+        white, shape = whitened(patterns), patterns.shape[1:]
+        expected = (white**2).sum(axis=0).reshape(shape).sum(axis=1)
+        tails.append(
+            (family, driver, sign_flips.smallest_tail((by_block @ white).reshape(-1, *shape), signs, expected))
+        )
         sizes[family] += patterns.shape[1]
     # Each family has the same chance to win, however many patterns it holds.
     weighed = np.array([sizes[family] * tail for family, _, tail in tails])
@@ -76,7 +81,7 @@ def look_for_pattern(inputs: Inputs, seed: int) -> Pattern:
 
 
 def _evening_weights(inputs: Inputs, rows: np.ndarray, innovations: np.ndarray) -> np.ndarray:
-    """Weights that sum to one, in inverse proportion to a spread that is log-linear in the drivers (Harvey 1976).
+    """Weights that sum to one, in inverse proportion to a variance that is log-linear in the drivers (Harvey 1976).
 
     Without them a few rows of great spread would carry every score, and skewed noise would not be symmetric there.
     """
@@ -92,7 +97,7 @@ def _evening_weights(inputs: Inputs, rows: np.ndarray, innovations: np.ndarray) 
     if len(rows) < _ROWS_FOR_A_TERM * design.shape[1] or not size.any():
         return np.full(len(rows), 1 / len(rows))
     spread = design @ np.linalg.lstsq(design, np.log(size + 0.1 * size.mean()), rcond=1e-6)[0]
-    weight = np.exp(-spread)
+    weight = np.exp(-2 * spread)
     return weight / weight.sum()
 
 

@@ -28,14 +28,18 @@ def flips(blocks: int, rng: np.random.Generator) -> np.ndarray:
     return np.vstack([np.ones(blocks), rng.choice([-1.0, 1.0], (FLIPS, blocks))])
 
 
-def smallest_tail(scores: np.ndarray, signs: np.ndarray) -> np.ndarray:
+def smallest_tail(scores: np.ndarray, signs: np.ndarray, expected: np.ndarray | None = None) -> np.ndarray:
     """The best pattern's chi-squared tail under each flip. ``scores`` is blocks x patterns x a pattern's columns.
 
     The statistic is (sum u)' (sum u u')^-1 (sum u). Scaling by the blocks' own scores allows uneven spread.
+    Skewed noise that lacks its long tail where a pattern is strong gives a large sum and a small scale at once. So the
+    record's own scale is no less than ``expected``: each pattern's sum of u^2, were the noise spread evenly.
     """
     axes, sizes, _ = np.linalg.svd(scores.transpose(1, 0, 2), full_matrices=False)
     real = sizes > np.maximum(1e-7 * sizes[:, :1], 1e-9)
     statistic = ((signs @ np.hstack(list(axes * real[:, None, :]))) ** 2).reshape(len(signs), *real.shape).sum(axis=2)
+    if expected is not None:
+        statistic[0] *= np.minimum((sizes**2).sum(axis=1) / np.maximum(expected, 1e-300), 1)
     return chdtrc(max(real.sum(axis=1).max(), 1), statistic.max(axis=1))
 
 

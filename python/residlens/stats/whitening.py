@@ -43,11 +43,16 @@ class Autoregression:
             found += [(totals[rows] - totals[rows - reach]) / reach[:, None] for reach in reaches]
         return found
 
-    def fit(self, series: np.ndarray) -> np.ndarray:
-        """The coefficients that best predict a series from its past, with their number chosen by AIC."""
+    def fit(self, series: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
+        """The coefficients that best predict a series from its past, with their number chosen by AIC.
+
+        ``weight``, given at ``rows``, is in inverse proportion to the innovations' spread.
+        """
         series = series - series.mean()
         most = 1 + len(_LAGS) + sum(8 * width <= self.age.max() for width in _WINDOWS)
         past, now = np.hstack(self._predictors(series[:, None], most)), series[self.rows]
+        if weight is not None:
+            past, now = past * (weight / weight.mean())[:, None], now * weight / weight.mean()
         fits = [np.linalg.lstsq(past[:, :count], now, rcond=1e-8)[0] for count in range(2, most + 1)]
         misfits = [np.mean((now - past[:, : len(fit)] @ fit) ** 2) + 1e-12 * series.var() + 1e-300 for fit in fits]
         best = fits[int(np.argmin(len(now) * np.log(misfits) + 2 * np.arange(len(fits))))]
