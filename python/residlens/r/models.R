@@ -39,7 +39,7 @@ describe_model <- function(fit, trees = NULL) {
 
 describe_any <- function(fit) {
   generic <- predict_for(fit)
-  terms <- tryCatch(stats::terms(fit), error = function(error) NULL)
+  terms <- tryCatch(stats::terms(fit, fixed.only = FALSE), error = function(error) NULL)
   if (!inherits(terms, "terms")) terms <- NULL
   used <- used_by(fit, terms)
   # Most models with a link take type = "response". Those that refuse the word have none.
@@ -87,11 +87,11 @@ used_by <- function(fit, terms) {
     return(list(variables = if (inherits(fit, "nls")) names(fit$dataClasses) else fit$vars$all))
   }
   if (is.null(terms)) {
-    return(list())
+    return(list(variables = colnames(part_of(fit, "SV")))) # An svm's support vectors have the names.
   }
   # mgcv predicts without its offset argument.
   offset <- if (is.null(part_of(fit, "pred.formula"))) part_of(fit, "call")$offset
-  parts <- c(as.list(attr(stats::delete.response(terms), "variables"))[-1], offset)
+  parts <- c(as.list(attr(stats::delete.response(terms), "variables"))[-1], offset, part_of(fit, "call")$random)
   names <- unique(unlist(lapply(lapply(parts, with_pi), all.vars)))
   is_setting <- function(name) {
     value <- get0(name, if (is.null(environment(terms))) baseenv() else environment(terms))

@@ -59,7 +59,9 @@ class Imported(Stored):
         rows = guard.telling_rows(rows)
         try:
             theirs = model.predict(rows)
-        except ResidlensError:  # R cannot run on these rows, or from this thread.
+        except ResidlensError as refusal:  # R cannot run on these rows, or from this thread.
+            if "keeps no labels" in str(refusal):
+                raise
             return
         try:
             columns = seen(rows)
@@ -149,6 +151,10 @@ class ModelInR:
     def stages(self, rows: pd.DataFrame | None = None) -> Stages:
         """The model in parts, as ``explain`` takes it."""
         names, notes = self.variables if rows is None else list(rows.columns), self.notes
+        if not self.variables:
+            notes = ["The model does not record its variables, so it was given every column, in the table's order."]
+        if rows is not None:
+            self._refuse_if_rows_interact(guard.telling_rows(rows))
         if self._trees is not None and rows is not None:
             try:
                 self._trees.check(self.seen, self, rows)
@@ -161,6 +167,18 @@ class ModelInR:
             except ResidlensError as error:
                 notes = [through_predict(error)]
         return Stages(self.predict, as_frame, names, reference=_predictable(self, self._reference), notes=notes)
+
+    def _refuse_if_rows_interact(self, rows: pd.DataFrame) -> None:
+        together = self.predict(rows)
+        try:
+            apart = np.concatenate([self.predict(rows[: len(rows) // 2]), self.predict(rows[len(rows) // 2 :])])
+        except ResidlensError:
+            return
+        if (np.abs(together - apart) > 1e-6 * np.abs(np.nan_to_num(together)).max()).any():
+            raise ResidlensError(
+                "This model's prediction for a row changes with the rows that come with it, so it cannot be shared "
+                "out. A term such as I(x - mean(x)) does that: make such a column before training."
+            )
 
     def save(self, path: PathLike) -> None:
         raise ResidlensError(f"This {self.name} model needs R to predict, so it cannot be saved. Keep its .rds file.")

@@ -30,8 +30,7 @@ def _embedded() -> Any:
         from residlens.r import embedded
     except Exception as error:  # Without R, importing rpy2 fails in several ways.
         raise ResidlensError(
-            f"This needs R and rpy2 ({error}). Install R, with its packages gbm and caret, and then run: "
-            "pip install 'residlens[r]'"
+            f"This needs R and rpy2 ({error}). Install R, and then run: pip install 'residlens[r]'"
         ) from None
     return embedded
 

@@ -61,7 +61,7 @@ gbm_vectors <- function(fit, trees) {
 # Numbers, with a factor's codes counted from 0, or from 1 in the columns `from_one`.
 coded <- function(rows, from_one = NULL) {
   if (length(text <- names(Filter(is.character, rows)))) {
-    stop("'", text[1], "' holds text, but the model keeps no labels for it. Give it as it was in training.")
+    stop("'", text[1], "' holds text, but the model keeps no labels for it. Train it on a factor, and give that.")
   }
   list2DF(Map(function(x, name) as.double(x) - (is.factor(x) && !name %in% from_one), rows, names(rows)))
 }
@@ -69,8 +69,13 @@ coded <- function(rows, from_one = NULL) {
 # A model whose trees take its variables as they stand.
 describe_plain <- function(name, variables, answer, trees, levels = NULL, ordered = NULL, outcome = NULL) {
   unlabelled <- if (trees$library == "forest") setdiff(variables, names(levels))
+  # These packages would number unknown text by the labels that happen to come with it.
+  checked <- function(rows) {
+    coded(rows)
+    answer(rows)
+  }
   list(
-    name = name, variables = as.list(variables), predict = row_by_row(answer, factors_of(levels, ordered)),
+    name = name, variables = as.list(variables), predict = row_by_row(checked, factors_of(levels, ordered)),
     outcome = outcome, levels = levels, ordered = ordered, trees = trees,
     prepare = function(rows) coded(relevelled(rows[variables], levels), unlabelled),
     design = whole_design(lapply(variables, function(one) plain_column(one, as.name(one), levels[[one]])))
@@ -97,14 +102,15 @@ describe_ranger <- function(fit) {
   forest <- fit$forest
   if (is.null(forest)) stop("This ranger model has no trees. Fit it with write.forest = TRUE.")
   kind <- c(Regression = "mean", Classification = "vote", `Probability estimation` = "chance")[fit$treetype]
-  if (is.na(kind) || (kind != "mean" && is.null(forest$levels))) {
-    stop("This ranger model predicts neither a number nor a factor. Pass a function that gives one number.")
-  }
-  outcome <- if (kind != "mean") first_class(forest$levels[sort(forest$class.values)])
-  first <- match(outcome, forest$levels)
+  if (is.na(kind)) stop("This ranger model gives a curve for each row. Pass a function that gives one number.")
+  # Of the classes 0 and 1, the one that is asked about is 1.
+  classes <- if (kind != "mean") sort(forest$class.values, decreasing = is.null(forest$levels))
+  outcome <- first_class(if (is.null(forest$levels)) classes else forest$levels[classes])
+  first <- classes[1]
+  place <- function(found) if (outcome %in% colnames(found)) outcome else match(first, forest$class.values)
   answer <- function(rows) {
     found <- stats::predict(fit, rows, predict.all = kind == "vote", verbose = FALSE)$predictions
-    switch(kind, mean = found, vote = rowMeans(found == first), chance = found[, outcome])
+    switch(kind, mean = found, vote = rowMeans(found == first), chance = found[, place(found)])
   }
   flat <- function(parts) unlist(parts, use.names = FALSE)
   sizes <- lengths(forest$split.values)

@@ -56,6 +56,11 @@ TREES = {
         "whole",
         "predict(fit, rows)$pred[, 'down']",
     ),
+    "ranger, 0 and 1": (
+        "by_ranger(x = whole, y = as.numeric(whole$soil == 'a'), probability = TRUE, mtry = 4)",
+        "whole",
+        "rows$soil == 'a'",
+    ),
     "ranger, votes": ("by_ranger(x = whole, y = up)", "whole", "rowMeans(predict(fit, rows, TRUE)$pred == 1)"),
     "randomForest": ("by_forest(y ~ ., both)", "whole", "predict(fit, rows)"),
     "randomForest, votes": ("by_forest(whole, up)", "whole", "predict(fit, rows, 'prob')[, 1]"),
@@ -209,6 +214,7 @@ def test_an_additive_model_gives_its_terms(r, trained, code):
         ("{Temp <- 3; lm(Ozone ~ Wind + I(Wind * Temp), aq[-1, ])}", "Wind Temp"),
         ("nls(Ozone ~ a * Temp / Wind^b, aq, list(a = 1, b = 1))", "Temp Wind"),
         ("Cubist::cubist(aq[c('Wind', 'Temp')], aq$Ozone)", "Wind Temp"),
+        ("nlme::lme(Ozone ~ Wind, aq, random = ~ 1 | Month)", "Wind Month"),
         ("loess(Ozone ~ Wind + Temp, aq)", "Wind Temp"),
     ],
 )
@@ -217,6 +223,18 @@ def test_any_other_model_answers_through_its_own_predict(r, trained, code, varia
     found = rl.explain(model, rows)
     assert list(found.contributions) == variables.split()
     assert_allclose(total(found), r("as.double(predict(fit, aq[1:4, ], type = 'response'))"))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("lm(y ~ I(rain - mean(rain)) + soil, both)", "changes with the rows"),
+        ("by_forest(y ~ rain + soil, transform(both, soil = as.character(soil)))", "keeps no labels"),
+    ],
+)
+def test_a_model_whose_answer_for_a_row_depends_on_the_others_is_refused(r, trained, code, message):
+    with pytest.raises(rl.ResidlensError, match=message):
+        rl.explain(trained(code), r("whole").astype({"soil": str}))
 
 
 def test_a_date_reaches_the_model_as_a_date(r, trained):
