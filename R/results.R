@@ -100,7 +100,7 @@ fitted.residlens_result <- function(object, ...) {
   } else {
     utils::head(intersect(c("corrected", "predicted", "median", "current"), names(rows)), 1)
   }
-  if (!length(columns) && is.data.frame(object[["ranking"]])) columns <- intersect(names(rows), rownames(object$ranking))
+  if (!length(columns)) columns <- intersect(names(rows), rownames(object[["ranking"]]))
   if (!length(columns)) fail("This result has no fitted values. See as.data.frame() of it.")
   rows[, columns]
 }

@@ -14,7 +14,8 @@ test_that("an sf table gives its coordinates", {
   shape <- function(x, kind) structure(x, class = c("XY", kind, "sfg"))
   as_sf <- function(table, wkt) {
     shapes <- list(shape(c(-3, 55), "POINT"), shape(list(cbind(c(0, 4, 1), c(50, 50, 52))), "POLYGON"))
-    table$geometry <- structure(shapes, class = c("sfc_GEOMETRY", "sfc"), crs = structure(list(wkt = wkt), class = "crs"))
+    crs <- structure(list(wkt = wkt), class = "crs")
+    table$geometry <- structure(shapes, class = c("sfc_GEOMETRY", "sfc"), crs = crs)
     structure(table, class = c("sf", "data.frame"), sf_column = "geometry")
   }
   sites <- data.frame(site = c("a", "b"))

@@ -1,8 +1,8 @@
 # A fitted model as plain vectors, for models.py. trees.R and wrappers.R describe the kinds that have more to offer.
 #
 # Every description has `name`, `variables` and `predict`, which calls the model as its users do. It may have
-# `reference` (training rows), `levels`, `outcome`, `optional`, `transformed` and `spans`. A tree model adds `trees`, and
-# how their columns follow from the variables: as an R function `prepare`, and as plain data in `design` if possible.
+# `reference` (training rows), `levels`, `outcome`, `optional`, `transformed` and `spans`. A tree model adds `trees`,
+# and how their columns follow from the variables: as an R function `prepare`, and if possible as plain `design`.
 
 # readRDS does not load the package that holds a model's predict method.
 packages_by_class <- c(
@@ -80,8 +80,8 @@ one_number_each <- function(found, name) {
   as.double(found)
 }
 
-# The names that a model looks for in new rows, or none if it does not say. R looks beyond the rows too, so a name inside
-# a term that the formula's environment holds, as k in poly(wind, k), is optional.
+# The names that a model looks for in new rows, or none if it does not say. R looks beyond the rows too, so a name
+# inside a term that the formula's environment holds, as k in poly(wind, k), is optional.
 used_by <- function(fit, terms) {
   if (inherits(fit, c("cubist", "nls"))) {
     return(list(variables = if (inherits(fit, "nls")) names(fit$dataClasses) else fit$vars$all))

@@ -59,9 +59,7 @@ class Imported(Stored):
         rows = guard.telling_rows(rows)
         try:
             theirs = model.predict(rows)
-        except ResidlensError as refusal:  # R cannot run on these rows, or from this thread.
-            if "keeps no labels" in str(refusal):
-                raise
+        except ResidlensError:  # R cannot run on these rows, or from this thread.
             return
         try:
             columns = seen(rows)
@@ -357,4 +355,6 @@ def _imported(parts: dict[str, Any]) -> Imported | None:
         found = None if xgb.obstacle_in(learner) else xgb.from_learner(learner, stop_early=True)
     else:
         found = None if lgb.obstacle_in(parts["text"]) else lgb.from_text(parts["text"])
-    return found and Imported(replace(found, inputs=replace(found.inputs, names=parts["names"])), library)
+    if found is None:
+        return None
+    return Imported(replace(found, inputs=replace(found.inputs, names=parts["names"])), library)

@@ -115,7 +115,8 @@ describe_ranger <- function(fit) {
   flat <- function(parts) unlist(parts, use.names = FALSE)
   sizes <- lengths(forest$split.values)
   child <- function(side) flat(lapply(forest$child.nodeIDs, `[[`, side))
-  nodes <- list(left = child(1), right = child(2), column = flat(forest$split.varIDs), split = flat(forest$split.values))
+  nodes <- list(left = child(1), right = child(2), column = flat(forest$split.varIDs))
+  nodes$split <- flat(forest$split.values)
   # A third list of children, where there is one, is for missing values.
   for_gaps <- flat(Map(function(tree, size) c(flat(tree[3]), numeric(size))[1:size], forest$child.nodeIDs, sizes))
   nodes$missing_left <- for_gaps != nodes$right
@@ -160,8 +161,8 @@ describe_random_forest <- function(fit) {
   )
   trees <- forest_vectors(nodes, forest$ndbigtree, variables, levels, forest$ncat > 1, takes_gaps = FALSE)
   described <- describe_plain("randomForest", variables, answer, trees, levels, ordered, outcome)
-  # With a formula it keeps no labels of an ordered factor, which then counts by its codes.
-  if ("ordered" %in% attr(fit$terms, "dataClasses")[variables]) described$design <- NULL
+  # With a formula it keeps no labels of text or of an ordered factor, which then counts by its codes.
+  if (any(attr(fit$terms, "dataClasses")[variables] %in% c("ordered", "character"))) described$design <- NULL
   described
 }
 

@@ -2,7 +2,8 @@
 
 # The description of an engine that has trees.
 tree_engine <- function(fit, trees = NULL) {
-  if (inherits(fit, c("gbm", "ranger", "randomForest", "xgb.Booster", "lgb.Booster"))) or_null(describe_model(fit, trees))
+  has_trees <- inherits(fit, c("gbm", "ranger", "randomForest", "xgb.Booster", "lgb.Booster"))
+  if (has_trees) or_null(describe_model(fit, trees))
 }
 
 # Add the engine's trees. `given` turns the wrapper's variables into what the engine is given.

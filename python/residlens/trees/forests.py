@@ -23,7 +23,7 @@ def from_forest(
     left, right, column = (nodes[part].astype(np.int64) for part in ("left", "right", "column"))
     labels = {place: list(known) for place, known in enumerate(levels) if known}
     on_sets = np.flatnonzero((left >= 0) & unordered[column])
-    bits = np.arange(max((len(labels[place]) for place in np.flatnonzero(unordered)), default=0))
+    bits = np.arange(max((len(labels[place]) for place in labels if unordered[place]), default=0))
     members = (nodes["split"][on_sets].astype(np.int64)[:, None] >> bits) & 1
     linked = from_links(
         sizes,
