@@ -27,6 +27,14 @@ class UnsendableError(ResidlensError):
     """Something cannot leave this process."""
 
 
+class NotComputedError(ResidlensError):
+    """Dask failed to compute what an ``item`` needs."""
+
+    def __init__(self, cause: Any, item: Any = None) -> None:
+        super().__init__(cause)
+        self.item = item
+
+
 def cores() -> int:
     """The cores that this process may use. ``RESIDLENS_THREADS`` lowers the count."""
     if _on_a_worker.get():  # Dask has given the other cores to other tasks.
@@ -43,15 +51,25 @@ class Workers:
     client: Any = None
 
     def map(
-        self, task: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any], *, threads: bool = False
+        self,
+        task: Callable[..., Any],
+        shared: Any,
+        items: Iterable[Any],
+        *,
+        threads: bool = False,
+        needs: Callable[[Any], list[Any]] | None = None,
     ) -> Iterator[Any]:
         """Yield ``task(shared, item)`` for each item, in order, with few results in memory at once.
 
         ``threads=True`` lets a local run use every core: the task must release the GIL, use one core, and never
         call a user's function, which may be R's. Otherwise local tasks run in turn on the calling thread.
+
+        ``needs(item)`` gives Dask's delayed values. They are computed where the task runs, and follow its arguments.
         """
         if self.client is not None:
-            yield from _on_cluster(self.client, task, shared, items)
+            yield from _on_cluster(self.client, task, shared, items, needs)
+        elif needs is not None:
+            yield from (task(shared, item, *_computed(needs(item), item)) for item in items)
         elif threads and cores() > 1:
             with ThreadPoolExecutor(cores()) as pool:
                 yield from _in_order((pool.submit(task, shared, item) for item in items), lambda: 2 * cores())
@@ -96,7 +114,38 @@ def connect(scheduler: Any = None) -> Iterator[Workers]:
         log.removeFilter(brief)
 
 
-def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]) -> Iterator[Any]:
+def _computed(delayed: list[Any], item: Any) -> tuple[Any, ...]:
+    try:
+        return sys.modules["dask"].compute(*delayed) if delayed else ()
+    except Exception as error:
+        raise NotComputedError(str(error), item) from None
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    """A task's future, which tells its own failure from that of what it needs."""
+
+    future: Any
+    item: Any
+    needed: list[Any]
+
+    def result(self) -> Any:
+        from distributed import KilledWorker
+
+        try:
+            return self.future.result()
+        except Exception as error:
+            if not isinstance(error, KilledWorker) and any(one.exception() for one in self.needed):
+                raise NotComputedError(str(error), self.item) from None
+            raise
+
+    def cancel(self) -> None:
+        self.future.cancel()
+
+
+def _on_cluster(
+    client: Any, task: Callable[..., Any], shared: Any, items: Iterable[Any], needs: Callable[[Any], list[Any]] | None
+) -> Iterator[Any]:
     from distributed import KilledWorker
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
@@ -105,6 +154,10 @@ def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return client.submit(function, *arguments, pure=False)
+
+    def start(held: Any, item: Any) -> _Waiting:
+        needed = client.compute(delayed) if needs and (delayed := needs(item)) else []
+        return _Waiting(submit(_run, held, packed(item), *needed), item, needed)
 
     @lru_cache(maxsize=1)
     def width(second: int) -> int:
@@ -116,7 +169,7 @@ def _on_cluster(client: Any, task: Callable[[Any, Any], Any], shared: Any, items
     try:
         # As a task's result, not scattered data, `shared` is made again if the worker that held it dies.
         held = submit(_received, packed((task, shared)), residlens.__version__)
-        futures = (submit(_run, held, packed(item)) for item in items)
+        futures = (start(held, item) for item in items)
         yield from _in_order(futures, lambda: width(int(time.monotonic())))
     except KilledWorker:
         raise ResidlensError(
@@ -157,7 +210,7 @@ def packed(value: Any) -> bytes:
 class _Work:
     """A task with what its items share. A worker keeps one, and whatever the task caches in it."""
 
-    task: Callable[[Any, Any], Any]
+    task: Callable[..., Any]
     shared: Any
     sent: bytes
 
@@ -173,9 +226,9 @@ def _received(sent: bytes, version: str) -> _Work:
     return _Work(task, shared, sent)
 
 
-def _run(work: _Work, item: bytes) -> Any:
+def _run(work: _Work, item: bytes, *needed: Any) -> Any:
     with on_a_worker():
-        return work.task(work.shared, pickle.loads(item))
+        return work.task(work.shared, pickle.loads(item), *needed)
 
 
 @contextmanager
