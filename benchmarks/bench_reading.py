@@ -2,6 +2,8 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +76,81 @@ def join(folder: Path) -> None:
     print(f"join: {len(fine):,} rows averaged to {len(daily):,} days in {ours:.2f} s; the same as pandas' resample")
 
 
-CASES = {case.__name__: case for case in (chunks, clean, european, join)}
+def as_told(path: Path, times: Callable[[pd.DataFrame], pd.Series], **told: object) -> pd.DataFrame:
+    found = pd.read_csv(path, **told)
+    return pd.concat([times(found).rename("time"), found], axis=1)
+
+
+def formats(folder: Path) -> None:
+    """Each named reader on 200,000 generated rows. pandas is told the layout, and then makes the same times."""
+    rows = 200_000
+    cells = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (rows, 8)).round(4)).astype(str)
+    names, count = [f"v{n}" for n in range(8)], pd.Series(range(1, rows + 1)).astype(str)
+    hours, days = (pd.Series(pd.date_range("1700", periods=rows, freq=step, unit="s")) for step in "hD")
+    reach, spaced = pd.Series(np.arange(rows) % 500 + 1).astype(str), {"sep": r"\s+", "header": None}
+    by_reach = days[np.arange(rows) // 500].reset_index(drop=True)
+
+    def parts(year: int, month: int, day: int) -> Callable[[pd.DataFrame], pd.Series]:
+        return lambda peer: pd.to_datetime(peer[[year, month, day]].set_axis(["year", "month", "day"], axis=1))
+
+    def stamps(place: int, spelling: str = "ISO8601") -> Callable[[pd.DataFrame], pd.Series]:
+        return lambda peer: pd.to_datetime(peer[place].astype(str), format=spelling)
+
+    iso, digits = hours.astype(str), (hours + pd.DateOffset(years=300)).dt.strftime("%Y%m%d%H%M")
+    listed, commas, tabs = "".join(f"{name} 1\n" for name in names), {"header": None}, {"sep": "\t", "header": None}
+    layouts = {
+        "swat": (
+            "RCH GIS MO DA YR AREAkm2" + "".join(f"{name:>12}" for name in names[1:]),
+            "REACH " + reach + by_reach.dt.strftime(" 0 %m %d %Y"),
+            spaced,
+            parts(5, 3, 4),
+        ),
+        "swatplus": (
+            "run\njday mon day yr unit " + " ".join(names) + "\nmm",
+            by_reach.dt.strftime("%j %m %d %Y ") + reach,
+            spaced,
+            parts(3, 1, 2),
+        ),
+        "prms": (f"8\n{listed.strip()}", count + days.dt.strftime(" %Y %m %d 0 0 0"), spaced, parts(1, 2, 3)),
+        "lisflood": ("timeseries\n9\ntimestep\n" + "\n".join("12345678"), count, spaced, lambda peer: peer[0]),
+        "hype": ("!! variable=cout;\nDATE\t" + "\t".join("12345678"), iso, tabs, stamps(0)),
+        "toa5": (f"TOA5,a\nTIMESTAMP,{','.join(names)}\nTS{',m' * 8}\n{',Avg' * 8}", iso, commas, stamps(0)),
+        "rdb": (
+            "agency_cd\tdatetime\t" + "\t".join(names) + "\n5s\t20d" + "\t14n" * 8,
+            "USGS\t" + iso,
+            tabs,
+            stamps(1),
+        ),
+        "raven": (
+            "time,date,hour," + ",".join(f"{name} [m3/s]" for name in names),
+            count + "," + iso.str.replace(" ", ","),
+            commas,
+            lambda peer: pd.to_datetime(peer[1] + " " + peer[2], format="ISO8601"),
+        ),
+        "ameriflux": (
+            f"TIMESTAMP_START,TIMESTAMP_END,{','.join(names)}",
+            digits + "," + digits,
+            commas,
+            stamps(0, "%Y%m%d%H%M"),
+        ),
+        "zrxp": (
+            f"#CUNITm|*|\n#LAYOUT(timestamp,{','.join(names[1:])},value)|*|",
+            digits + "00",
+            spaced,
+            stamps(0, "%Y%m%d%H%M%S"),
+        ),
+    }
+    for name, (header, first, told, times) in layouts.items():
+        separator = {r"\s+": " "}.get(told.get("sep"), told.get("sep", ","))
+        (path := folder / f"{name}.txt").write_text("\n".join([header, *first.str.cat(cells, sep=separator), ""]))
+
+        peer = partial(as_told, path, times, skiprows=header.count("\n") + 1, **told)
+        (ours, table), (theirs, wanted) = timed(partial(rl.read_table, path), 3), timed(peer, 3)
+        same = (table["time"] == wanted["time"]).all() and np.allclose(table.iloc[:, -1], wanted.iloc[:, -1])
+        line(name, ours, "pandas", theirs, goal=0.5, agreement="the same times and values", agrees=same)
+
+
+CASES = {case.__name__: case for case in (chunks, clean, european, join, formats)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:

@@ -15,6 +15,10 @@ column as in \code{c(rain = "sum")}.
 \item \code{period}, \code{window}: the length of time that an observation stands for, and whether it lies \code{"before"},
 \code{"centred"} on or \code{"after"} its time.
 \item \code{zone}: the zone of times that have none.
+\item \code{meaning}: \code{"instant"}, \code{"mean"}, \code{"total"}, \code{"min"} or \code{"max"}. \code{stamp}: whether a time marks its period's
+\code{"start"}, \code{"middle"} or \code{"end"}. Each is for all columns, or by column as in \code{c(Q = "mean")}.
+\item \code{match}: the model's site for each observed one, as in \code{c(gauge_7 = 12)}, or a table of those two columns.
+\item \code{where}, \code{replicates}: as in \code{\link[=read_table]{read_table()}}.
 }}
 }
 \value{
@@ -22,7 +26,8 @@ A data frame with the observations' rows and the columns of all. Its attribute \
 was aligned.
 }
 \description{
-Join observations, a simulation and drivers
+The observations and the simulation are compared over the coarser of their periods, in the observations' unit.
+Where the files do not say what their times stand for and it matters, the error shows both readings.
 }
 \examples{
 gauge <- data.frame(time = as.Date("2020-01-13") + 0:2, observed = c(1.5, 2, 2.5))

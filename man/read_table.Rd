@@ -16,6 +16,12 @@ read_table(path, ...)
 \item \code{zone}: a zone's name or an offset.
 \item \code{sheet}, \code{header}, \code{separator}, \code{decimal}, \code{encoding}: the file's layout. Sheets and rows count from 1.
 \item \code{missing}: more words or numbers that mean no value. \code{text}: columns to keep as text.
+\item \code{format}: a format's name, such as \code{"swat"}, or \code{"table"} for none. \code{origin}: the date from which numbered
+times count days, or \code{"hours since 2000-01-01"}.
+\item \code{where}: the rows to keep, as in \code{list(quantity = "Nitrate")}. \code{wide}: a name for the values of a table with a
+column for each site, or \code{"pairs"}. \code{replicates}: how repeated samples merge, such as \code{"mean"}.
+\item \code{locations}: for a grid, a table of \code{site}, \code{lat} and \code{lon}.
+\item \code{meaning}, \code{stamp}: as in \code{\link[=join]{join()}}.
 }}
 }
 \value{
@@ -23,8 +29,9 @@ A data frame, with names as the file has them and any times in the column \code{
 \code{notes} go on to plots and reports. Times with no zone are shown as UTC, and listed in the attribute \code{unzoned}.
 }
 \description{
-Reads delimited text, Excel, Parquet and NetCDF, with preambles, units rows, split times, decimal commas and
-sentinels such as -9999. An option is needed only where the file leaves a doubt, and the error then names it.
+Reads delimited text, Excel, Parquet and NetCDF, with preambles, units rows, split times, decimal commas, sentinels
+such as -9999 and results such as \verb{<0.02}. The files of SWAT, HYPE, Raven, GLM, the USGS and others are known by
+their signatures. An option is needed only where the file leaves a doubt, and the error then names it.
 }
 \examples{
 path <- tempfile()

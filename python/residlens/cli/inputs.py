@@ -65,6 +65,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         given = {parameter.name: arguments.pop(parameter.name) for parameter in added}
+        given["main"] = arguments.get("files") or [arguments.get("file")]
         token = _given.set(given | {"simulated": arguments.get("simulated"), "files": _files_among(arguments)})
         try:
             command(**arguments)
@@ -114,7 +115,7 @@ def read_files(
     from residlens.table.shapes import as_implied
 
     several, given = len(files) > 1, _given.get({})
-    aside = time is False and files[:1] != given.get("files", files)[:1]
+    aside = time is False and files != given.get("main", files)
     options = [read_options(time=time, site=site, lenient=several, **_options_for(file, aside)) for file in files]
     tables = [read_with(file, one) for file, one in zip(files, options, strict=True)]
     roles = {"observed": observed, "simulated": given.get("simulated")}

@@ -1,6 +1,7 @@
 """A file that is being read: the general reader, and the steps that the named formats' readers share."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,9 +16,10 @@ from residlens.errors import ResidlensError
 from residlens.table.columns import check_size
 from residlens.table.files.body import only_data
 from residlens.table.files.cells import Block
-from residlens.table.files.delimited import Delimited, encoding_of, scrubbed
+from residlens.table.files.delimited import Delimited, encoding_of, rows_of, scrubbed
 from residlens.table.files.finish import finished
 from residlens.table.files.kinds import find_kinds, typed_frame
+from residlens.table.files.names import distinct_names
 from residlens.table.files.options import ReadOptions
 from residlens.table.files.parquet import parquet_frames
 from residlens.table.files.workbook import Workbook
@@ -53,9 +55,13 @@ class Source:
         """That of a text file."""
         return self.options.encoding or encoding_of(self.path)
 
+    def opened(self) -> io.TextIOWrapper:
+        """A text file, with one kind of line end."""
+        return io.TextIOWrapper(pa.input_stream(self.path), self.encoding, errors="replace")
+
     def text(self, most: int = -1) -> str:
         """A text file's characters."""
-        with io.TextIOWrapper(pa.input_stream(self.path), self.encoding, errors="replace") as file:
+        with self.opened() as file:
             return scrubbed(file.read(most))
 
     @cached_property
@@ -63,6 +69,22 @@ class Source:
         """The first lines, in which a format's signature is sought, with blank ones after a short file's last."""
         lines = self.text(_HEAD_CHARACTERS).split("\n", _HEAD_LINES) if self.container == "text" else []
         return [*(line.rstrip() for line in lines[:_HEAD_LINES]), *[""] * 5]
+
+    def header(self, pattern: str, within: int = 30) -> tuple[int, str] | None:
+        """The place of the first line whose names, bare and with commas between, match; and that line's separator."""
+        for at, line in enumerate(self.head[:within]):
+            if re.match(pattern, re.sub(r"\s*[,;\t]\s*", ",", line.replace('"', "").strip(" ")), re.IGNORECASE):
+                return at, max(",;\t", key=line.count)
+        return None
+
+    def cells(self, header: int, separator: str, skip: int = 0) -> pd.DataFrame:
+        """The rows as text, under the names in line ``header``, from 0, and after ``skip`` more lines."""
+        names = distinct_names(rows_of(self.head[header], separator)[0], [])
+        layout = {"sep": separator, "skiprows": header + 1 + skip, "skip_blank_lines": False, "index_col": False}
+        with self.opened() as file:
+            cells = pd.read_csv(file, names=names, dtype=str, skipinitialspace=True, **layout)
+        cells = cells.set_axis(cells.index + header + skip + 2).dropna(how="all")
+        return cells.drop(columns=[name for name in names if name.startswith("column_") and cells[name].isna().all()])
 
     def with_defaults(self, **defaults: Any) -> ReadOptions:
         """The options, with a format's own wherever the user gave none. Words for 'missing' add up."""
@@ -111,20 +133,20 @@ class Source:
         """
         every, notes = [*names, *(f"unnamed {n}" for n in range(more + 1))], []
         try:
-            frame = pd.read_csv(
-                pa.input_stream(self.path),
-                sep=r"\s+",
-                skiprows=skip,
-                names=every,
-                index_col=False,
-                dtype=dict.fromkeys(labels, object),
-                na_values=[""],
-                keep_default_na=False,
-                skip_blank_lines=False,
-                quoting=3,
-                encoding=self.encoding,
-            )
-        except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError) as error:
+            with self.opened() as file:
+                frame = pd.read_csv(
+                    file,
+                    sep=r"\s+",
+                    skiprows=skip,
+                    names=every,
+                    index_col=False,
+                    dtype=dict.fromkeys(labels, object),
+                    na_values=[""],
+                    keep_default_na=False,
+                    skip_blank_lines=False,
+                    quoting=3,
+                )
+        except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
             raise ResidlensError(f"Its rows do not fit its {len(names)} names ({str(error).strip()}).") from None
         frame.index += skip + 1
         frame = frame[frame[names[0]].notna()] if frame[names[0]].hasnans else frame

@@ -1,6 +1,7 @@
 """Which of a file's columns hold its times, and how they make one column, alike in every chunk."""
 
 import datetime as dt
+import re
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ from residlens.table.zones import in_zone, offset_seconds, with_offsets
 
 Parts = dict[str, str]  # "stamp", "zone", or a key of PARTS: the column that holds it
 
-_ZONE_NAMES = {"tzcd", "tz", "timezone", "utcoffset", "samplestarttimedatumcd"}
+_ZONE_NAMES = re.compile(r"^(tz|tzcd|utcoffset)$|timezone(code)?$|timedatumcd$")
 _CLOCK_NAMES = PARTS["hour"] | {"time", "zeit", "uhrzeit", "tid", "tijd", "timeofday", "clock"}
 _ROWS_TO_MIDNIGHT = 10_000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -64,7 +65,7 @@ def find_parts(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> P
             parts = {"stamp": frame.columns[0]}
     if len(named) < 2 and parts and (not parts.get("stamp") or _is_date_alone(sample[parts["stamp"]])):
         parts = _with_clock(parts, frame, looks)
-    zones = [name for name in frame.columns if part_name(name) in _ZONE_NAMES and frame[name].dtype.kind == "O"]
+    zones = [name for name in frame.columns if _ZONE_NAMES.search(part_name(name)) and frame[name].dtype.kind == "O"]
     return parts | ({"zone": zones[0]} if parts and zones else {})
 
 
@@ -340,9 +341,14 @@ class Timing:
         column = frame[name]
         if column.dtype.kind == "m":
             return days + column.to_numpy()
-        if not is_numeric(column) and column.astype(str).str.contains(r"(?i)[:h]|\d ?(?:utc|gmt|z)").any():
-            text = column.astype("string").str.strip()
-            text = text.mask(text.str.lower().isin(NO_VALUE))
+        distinct = column.drop_duplicates()
+        if not is_numeric(distinct) and distinct.astype(str).str.contains(r"(?i)[:h]|\d ?(?:utc|gmt|z)").any():
+            text = distinct.astype("string").str.strip()
+            text, row = text.mask(text.str.lower().isin(NO_VALUE)), pd.Index(distinct).get_indexer(column)
+            clocks = parse_times("2000-01-01 " + text, name, [])[0] if days.tz is None else None
+            if clocks is not None and clocks.tz is None:
+                return days + (clocks - pd.Timestamp("2000-01-01"))[row]
+            text = text.iloc[row].set_axis(frame.index)
             # The day goes in front so that a clock's UTC offset is matched to a zone on the right date.
             dated = pd.Series(days.strftime("%Y-%m-%d "), index=frame.index, dtype="string") + text
             times = parse_times(dated, name, notes)[0]

@@ -3,13 +3,13 @@
 BASE files give each period's two ends. The older Level 2 files have rows of units and of percentages under the names.
 """
 
-import io
 import re
 from collections.abc import Iterator
 
 import pandas as pd
 
 from residlens.table.files.delimited import rows_of
+from residlens.table.files.names import units_of
 from residlens.table.files.source import Source, declared
 from residlens.table.times import numbered_times
 
@@ -19,28 +19,30 @@ _UNITS = {
     **{"TA": "°C", "TS": "°C", "P": "mm", "WS": "m/s", "RH": "%", "PA": "kPa", "VPD": "hPa"},
 }
 _QUALIFIERS = re.compile(r"(_(PI|F|MDS|ERA|CORR|\d+|A))+$")
-_HEADER = re.compile(r"TIMESTAMP_START[,;\t]TIMESTAMP_END|YEAR,(?:\w+,)*DOY,HRMIN,")
+_BASE, _LEVEL_2 = "TIMESTAMP_START,TIMESTAMP_END", r"(?:\w+,)*DOY,(?:\w+,)*HRMIN\b"
 
 
-def _header(source: Source) -> int | None:
-    return next((at for at, line in enumerate(source.head[:30]) if _HEADER.match(line)), None)
+def _percentages(source: Source, header: int) -> int | None:
+    """How many lines under the header the row of percentages is."""
+    return next((n for n in (2, 3, 4) if re.match(r'\s*"?100(\.0*)?"?\s*[,;\t]', source.head[header + n])), None)
 
 
 def recognises(source: Source) -> bool:
-    at = _header(source)
-    return at is not None and ("TIMESTAMP" in source.head[at] or bool(re.match(r"100(\.0*)?,", source.head[at + 2])))
+    older = source.header(_LEVEL_2)
+    return bool(source.header(_BASE) or (older and _percentages(source, older[0])))
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    if (at := _header(source)) is None:
-        raise ValueError("no row begins with TIMESTAMP_START or YEAR")
-    if "TIMESTAMP" not in source.head[at]:
-        names, units = rows_of("\n".join(source.head[at : at + 2]), ",")
-        cells = pd.read_csv(io.StringIO(source.text()), skiprows=at + 3, names=names, dtype=str, index_col=False)
-        frame = source.typed(cells.set_axis(cells.index + at + 4))
-        table = source.finish(frame, time=["YEAR", "DOY", "HRMIN"], missing=["-9999", "-6999"])
-        yield declared(table, units=dict(zip(names, units, strict=False)))
+    if older := source.header(_LEVEL_2):
+        at, separator = older
+        units = rows_of(next(line for line in source.head[at + 1 :] if line.strip(separator)), separator)[0]
+        frame = source.typed(source.cells(at, separator, _percentages(source, at) or 1))
+        frame.attrs["units"] = units_of(list(frame.columns), units)
+        yield source.finish(frame, time=["YEAR", "DOY", "HRMIN"], missing=["-9999", "-6999"])
         return
+    if not (found := source.header(_BASE)):
+        raise ValueError("no row begins with TIMESTAMP_START")
+    at = found[0]
     for table in source.general(header=at + 1, time=["TIMESTAMP_START"], missing=["-9999"]):
         if "TIMESTAMP_END" in table:
             table["TIMESTAMP_END"] = numbered_times(table["TIMESTAMP_END"], "TIMESTAMP_END", [], "digits")

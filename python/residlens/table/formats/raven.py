@@ -4,7 +4,6 @@ Flows are means over a step. By default a row ends its step, and the first row h
 stamps the start of each step has no such row.
 """
 
-import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -14,18 +13,19 @@ from residlens.table.files.source import Source, declared
 from residlens.table.shapes import shape_of_pairs
 
 TITLE = "Raven's output"
+_HEADER = r"time(?: ?\[d\])?,date,hour,.*\["
 
 
 def recognises(source: Source) -> bool:
-    return bool(re.match(r"time(?: ?\[d\])?([,;\t]) ?date\1 ?hour\1.*\[", source.head[0]))
+    return source.header(_HEADER) is not None
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    separator = next(iter(re.findall(r"[,;\t]", source.head[0])), ",")
-    names, first = rows_of("\n".join(source.head[:2]), separator)
+    at, separator = source.header(_HEADER) or (0, ",")
+    names, first = rows_of("\n".join(source.head[at : at + 2]), separator)
     initial = "---" in first or any("precip" in name and not cell for name, cell in zip(names, first, strict=False))
-    for table in source.general(header=1, time=["date", "hour"]):
-        table = table.drop(columns=[name for name in table.columns[1:2] if name.startswith("time")])
-        flows = [name for name in table.columns if name.endswith(("[m3/s]", "[mm/day]", "[mm/d]"))]
+    for table in source.general(header=at + 1, time=["date", "hour"]):
+        table = table.drop(columns=[name for name in table.columns[1:2] if name.lower().startswith("time")])
+        flows = [name for name in table.columns if name.lower().endswith(("[m3/s]", "[mm/day]", "[mm/d]"))]
         stamp = "end" if initial else "start"
         yield declared(table, meaning=dict.fromkeys(flows, "mean"), stamp=stamp, shape=shape_of_pairs(table))

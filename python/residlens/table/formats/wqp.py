@@ -3,8 +3,6 @@
 A row is one result. One that was not detected has no value, but a condition and a limit in other columns.
 """
 
-import io
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -32,47 +30,42 @@ _COLUMNS = {
 }
 
 
+def _header(source: Source) -> tuple[int, str] | None:
+    needed = ("|".join(_COLUMNS[part]) for part in ("date", "clock", "zone", "quantity", "result"))
+    return source.header("".join(rf"(?=(?:.*,)?(?:{names})(?:,|$))" for names in needed), 5)
+
+
 def recognises(source: Source) -> bool:
-    names = {name.strip('"') for name in re.split(r"[,;\t]", source.head[0])}
-    return all(names & set(_COLUMNS[part]) for part in ("date", "clock", "zone"))
+    return _header(source) is not None
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    separator = max(",;\t", key=source.head[0].count)
-    cells = pd.read_csv(io.StringIO(source.text()), sep=separator, dtype=str, index_col=False).dropna(how="all")
-    cells.index += 2
-    column = {part: name for part, names in _COLUMNS.items() for name in names if name in cells}
-    notes: list[str] = []
+    if not (header := _header(source)):
+        raise ValueError("it lacks the columns of dates, zones, characteristics or results")
+    cells, notes = source.cells(*header), []
+    column = {part: found for part, names in _COLUMNS.items() for name in names for found in matching(cells, name)}
     if clockless := cells[column["clock"]].isna().sum():
         notes.append(f"{clockless:,} results have no time of day, and are put at noon.")
     zones = cells.pop(column["zone"]).ffill().bfill().fillna("")
     time = (cells.pop(column["date"]) + " " + cells.pop(column["clock"]).fillna("12:00") + " " + zones).rename("time")
     short = {part: cells[column[part]] for part in ("quantity", "fraction") if part in column}
-    cells = pd.concat([time, pd.DataFrame(short), cells], axis=1)
-    one_quantity = False
-    if "result" in column:
-        if source.options.where:
-            cells = cells[rows_where(cells, source.options)[0]]
-            one_quantity = "quantity" in cells and cells["quantity"].nunique() == 1
-        values, sides = _results(cells, column, notes)
-        if one_quantity:  # The other columns describe the sampling and the laboratory, and would pass for drivers.
-            asked = [found for name in source.options.where for found in matching(cells.columns, name)]
-            core = [column[part] for part in ("site", "depth", "result", "unit") if part in column]
-            cells = cells[list(dict.fromkeys(["time", *asked, *core]))].dropna(how="all", axis=1)
-        cells = cells.assign(**{column["result"]: None})
-    labels = [name for name in cells if "result" in column and name not in (column["result"], column.get("depth"))]
-    frame = source.typed(
-        cells, text=[name for name in labels if pd.to_numeric(cells[name].dropna(), errors="coerce").hasnans]
-    )
-    if "result" in column:
-        results = {column["result"]: values} | ({remark_name(column["result"]): remarks(sides)} if sides.any() else {})
-        frame = frame.copy().assign(**results)
+    cells = pd.concat([time, pd.DataFrame(short), cells], axis=1).copy()
+    cells = cells[rows_where(cells, source.options)[0]].copy() if source.options.where else cells
+    values, sides = _results(cells, column, notes)
+    result, one_quantity = column["result"], cells["quantity"].nunique() == 1
+    if one_quantity:  # The other columns describe the sampling and the laboratory, and would pass for drivers.
+        asked = [found for name in source.options.where for found in matching(cells.columns, name)]
+        core = [column[part] for part in ("site", "depth", "result", "unit") if part in column]
+        cells = cells[list(dict.fromkeys(["time", "quantity", *asked, *core]))].dropna(how="all", axis=1)
+    worded = [name for name in cells if pd.to_numeric(cells[name].dropna(), errors="coerce").hasnans]
+    frame = source.typed(cells, text=worded).copy()
+    frame = frame.assign(**{result: values} | ({remark_name(result): remarks(sides)} if sides.any() else {}))
     frame.attrs = {"notes": notes}
     table = source.finish(frame, time=["time"])
     if one_quantity and column.get("unit") in table:
-        table = in_one_unit(table, column["result"], column["unit"])
+        table = in_one_unit(table, result, column["unit"])
     site = column["site"] if column.get("site") in table and table[column["site"]].nunique() > 1 else None
-    yield declared(table, site_from=site, shape={"observed": column["result"]} if one_quantity else None)
+    yield declared(table, site_from=site, shape={"observed": result} if one_quantity else None)
 
 
 def _results(cells: pd.DataFrame, column: dict[str, str], notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
