@@ -190,6 +190,11 @@ def test_formats_that_hold_both_series_need_no_option(saved, text, sites):
     assert not any(name.startswith(("Q", "B", "C")) for name in run.roles.drivers)
 
 
+def test_a_long_list_of_names_is_read_to_its_end(read):
+    table = read("timeseries\n301\ntimestep\n" + "".join(f"{n}\n" for n in range(300)) + "1" + " 0.5" * 300 + "\n")
+    assert list(table) == ["time", *map(str, range(300))]
+
+
 def test_w2_counts_its_days_from_one(read):
     table = read("JDAY,DLT(s),ELWS(m),T2(C)\n1.000,30.0,100.0,4.0\n1.500,30.0,100.0,-99.0\n", origin="2002-01-01")
     assert table["time"].tolist() == [pd.Timestamp("2002-01-01"), pd.Timestamp("2002-01-01 12:00")]

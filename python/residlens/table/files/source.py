@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ from residlens.table.files.workbook import Workbook
 from residlens.table.values import NO_VALUE, stray_word
 
 _ROWS_IN_CACHE = 50_000
-_HEAD_CHARACTERS, _HEAD_LINES = 1 << 20, 6000
+_LONGEST_LINE, _HEAD_LINES = 1 << 17, (100, 10_000)
+_HEADING = re.compile(r"(#|//).*|\s*\w+(\s+\d+)?")
 _SIGNATURES = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "workbook",
@@ -59,16 +61,23 @@ class Source:
         """A text file, with one kind of line end."""
         return io.TextIOWrapper(pa.input_stream(self.path), self.encoding, errors="replace")
 
-    def text(self, most: int = -1) -> str:
+    def text(self) -> str:
         """A text file's characters."""
         with self.opened() as file:
-            return scrubbed(file.read(most))
+            return scrubbed(file.read())
 
     @cached_property
     def head(self) -> list[str]:
         """The first lines, in which a format's signature is sought, with blank ones after a short file's last."""
-        lines = self.text(_HEAD_CHARACTERS).split("\n", _HEAD_LINES) if self.container == "text" else []
-        return [*(line.rstrip() for line in lines[:_HEAD_LINES]), *[""] * 5]
+        lines: list[str] = []
+        if self.container == "text":
+            with self.opened() as file:
+                for line in islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEAD_LINES[1]):
+                    lines.append(scrubbed(line).rstrip())
+                    # Only comments and lists of names make a heading long.
+                    if len(lines) >= _HEAD_LINES[0] and not any(map(_HEADING.fullmatch, lines[-5:])):
+                        break
+        return [*lines, *[""] * 5]
 
     def header(self, pattern: str, within: int = 30) -> tuple[int, str] | None:
         """The place of the first line whose names, bare and with commas between, match; and that line's separator."""

@@ -404,6 +404,6 @@ def _hour_unit(hours: np.ndarray, name: str, padded: bool) -> str:
     if most <= 1 and np.any(hours % 1 > 0) and "time" in words(name):
         return "day"
     # Decimal hours would pass .59, or fall on whole twelfths of an hour.
-    hundredths = set((100 * (hours[np.isfinite(hours)] % 1)).round(6))
+    hundredths = set((100 * (pd.unique(hours[np.isfinite(hours)]) % 1)).round(6))
     twelfths = {round(100 * n / 12) for n in range(12)}
     return "hh.mm" if hundredths <= set(range(60)) and not hundredths <= twelfths else "hour"

@@ -24,7 +24,7 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
     at, separator = source.header(_HEADER) or (0, ",")
     names, first = rows_of("\n".join(source.head[at : at + 2]), separator)
     initial = "---" in first or any("precip" in name and not cell for name, cell in zip(names, first, strict=False))
-    for table in source.general(header=at + 1, time=["date", "hour"]):
+    for table in source.general(header=at + 1, time=["date", "hour"], separator=separator):
         table = table.drop(columns=[name for name in table.columns[1:2] if name.lower().startswith("time")])
         flows = [name for name in table.columns if name.lower().endswith(("[m3/s]", "[mm/day]", "[mm/d]"))]
         stamp = "end" if initial else "start"
