@@ -106,7 +106,7 @@ def _explained(stages: Stages, rows: pd.DataFrame, typical: pd.DataFrame, agains
     else:
         how = f"The SHAP values are sampled, from the model's own predict on {len(shares.background)} of {against}."
     mapped = ["They are those of the principal components, mapped back to the variables."]
-    notes = [how, *(mapped if stages.rotation is not None else []), *stages.notes]
+    notes = [how, *(mapped if stages.rotation is not None else []), *stages.notes, *stages.new_labels(rows)]
 
     values = shares.values(columns, seen) if values is None else values
     contributions = pd.DataFrame(values, index=rows.index, columns=shares.names)

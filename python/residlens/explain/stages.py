@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from residlens import trees
-from residlens.errors import ResidlensError
+from residlens.errors import ResidlensError, listing
 from residlens.explain.attribution import predictions
 from residlens.trees.guard import MismatchError
-from residlens.trees.rows import as_given
+from residlens.trees.rows import as_given, codes_of
 from residlens.trees.sources import importer_of
 
 
@@ -32,12 +32,26 @@ class Stages:
     scores: Callable[[pd.DataFrame], Any] | None = None  # the components, as the model itself rounds and scales them
     uncounted: bool = False  # trees that do not know how many rows went each way
     notes: list[str] = field(default_factory=list)
+    levels: dict[str, list[str]] = field(default_factory=dict)  # the labels that the model knows, by variable
 
     def seen(self, rows: pd.DataFrame, prepared: Any) -> Any:
         """What ``final`` is given for these rows."""
         if self.scores is not None:
             return self.scores(rows)
         return prepared if self.rotation is None else np.asarray(prepared, dtype=float) @ self.rotation
+
+    def new_labels(self, rows: pd.DataFrame) -> list[str]:
+        """A note on each variable that holds labels which the model never saw."""
+        notes = []
+        for name, column in rows.select_dtypes(exclude=["number", "bool"]).items():
+            if name in self.levels and len(
+                new := column[column.notna() & np.isnan(codes_of(column, self.levels[name]))]
+            ):
+                notes.append(
+                    f"In {len(new):,} of {len(rows):,} rows, {name!r} has a label that the model never saw, which "
+                    f"counts as missing: {listing(new.unique(), 5)}."
+                )
+        return notes
 
 
 def variables(model: Any, columns: Iterable[Any] = ()) -> list[str] | None:
@@ -66,9 +80,11 @@ def take_apart(model: Any, rows: pd.DataFrame, X: Any) -> Stages:
     if not trees.supports(stages.final):
         return stages
     try:
-        return replace(stages, final=trees.from_model(stages.final, stages.seen(rows, stages.prepare(rows))))
+        final = trees.from_model(stages.final, stages.seen(rows, stages.prepare(rows)))
     except MismatchError as error:
         return Stages(partial(predictions, model), given, stages.owners, notes=[through_predict(error)])
+    levels = final.inputs.levels if stages.rotation is None else {}
+    return replace(stages, final=final, levels={stages.owners[place]: known for place, known in levels.items()})
 
 
 def through_predict(reason: Any) -> str:

@@ -160,7 +160,7 @@ class ModelInR:
                 sample = pd.concat(map(guard.telling_rows, known))
                 owners = owners_of(self.seen, sample, self._trees.ensemble.features or [], self._levels)
                 if exact := self._trees.stages(self.seen, owners, names):
-                    return exact
+                    return replace(exact, levels=self._levels)
                 notes = [_NO_ONE_OWNER]
             except ResidlensError as error:
                 notes = [through_predict(error)]
@@ -246,6 +246,14 @@ class TreesFromR(Stored):
     def _columns(self) -> list[str]:
         return list(self._trees.ensemble.features or [])
 
+    @property
+    def _levels(self) -> dict[str, list[str]]:
+        if self._design is None:
+            return {self._columns[place]: known for place, known in self._trees.ensemble.inputs.levels.items()}
+        return {
+            name: known for one in self._design.columns for name, known in zip(one.factors, one.levels, strict=True)
+        }
+
     def stages(self, rows: pd.DataFrame | None = None) -> Stages:
         """The model in parts, as ``explain`` takes it."""
         if rows is not None and (in_r := self.checked(rows)) is not None:
@@ -258,7 +266,7 @@ class TreesFromR(Stored):
             owners = {column.name: [given[name] for name in column.variables] for column in design.columns}
         if design is None or design.rotation is None:
             if exact := self._trees.stages(self.seen, [owners[column] for column in self._columns], names):
-                return exact
+                return replace(exact, levels=self._levels)
         elif all(len(found) == 1 for found in owners.values()):
             reference = None if self._reference is None else self._complete(self._reference, design)
             rotation, single = design.whole_rotation(self._columns), [name for (name,) in owners.values()]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from residlens.trees.ensemble import Ensemble
 from residlens.trees.nodes import Nodes, from_links
-from residlens.trees.rows import TreeInputs, level_text
+from residlens.trees.rows import TreeInputs, level_text, respelled
 
 CLASSES = {"lightgbm": ("Booster", "LGBMModel", "LGBMClassifier")}
 
@@ -34,6 +34,9 @@ def own_predict(model: Any, rows: Any) -> np.ndarray:
     """LightGBM takes columns by position, and labels only as pandas categories."""
     if isinstance(rows, pd.DataFrame):
         rows = rows.astype(dict.fromkeys(rows.select_dtypes(["object", "string"]), "category"))
+        labelled, known = rows.select_dtypes("category"), _booster(model).pandas_categorical or []
+        for name, labels in zip(labelled, known, strict=False) if labelled.shape[1] == len(known) else ():
+            rows[name] = respelled(rows[name], labels).astype("category")
     return _booster(model).predict(rows)
 
 

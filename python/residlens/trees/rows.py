@@ -75,7 +75,7 @@ class TreeInputs(Stored):
                 f"Column {column.name!r} holds numbers, but the model knows it by the labels "
                 f"{listing(labels)}. Give the labels, not their codes."
             )
-        return _codes(column, labels)
+        return codes_of(column, labels)
 
     def fill(self, work: Callable[[np.ndarray], np.ndarray], columns: Matched, out: np.ndarray, label: str) -> None:
         """Fill ``out`` (rows x results) from ``work(chunk)`` (results x rows), on every core.
@@ -121,7 +121,14 @@ def level_text(label: Any) -> str:
     return str(label) if isinstance(label, str) else label_text(label)
 
 
-def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
+def respelled(column: pd.Series, labels: Any) -> pd.Series:
+    """A column in a library's own ``labels``, which it may tell from their text: 2002 is not '2002'."""
+    known = pd.Index(labels).dropna()
+    codes = np.nan_to_num(codes_of(column, list(map(level_text, known))), nan=-1).astype(int)
+    return column.astype(object).mask(codes >= 0, np.append(known.astype(object), None)[codes])
+
+
+def codes_of(column: pd.Series, levels: list[str]) -> np.ndarray:
     """Each cell's place among ``levels``: of the very same label, or else of one that differs only in spelling."""
     try:
         rows, distinct = pd.factorize(column)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from residlens.trees.ensemble import Ensemble
 from residlens.trees.nodes import Nodes, float32_edge, from_links
-from residlens.trees.rows import TreeInputs, level_text
+from residlens.trees.rows import TreeInputs, level_text, respelled
 
 CLASSES = {
     module: tuple(family + task for family in families for task in ("Regressor", "Classifier"))
@@ -48,6 +48,10 @@ def convert(model: Any) -> Ensemble:
 
 def own_predict(model: Any, rows: Any) -> np.ndarray:
     """For two classes, the probability of the second."""
+    if isinstance(rows, pd.DataFrame) and (labelled := categories(model)):
+        rows = rows.copy()
+        for place, labels in labelled.items():
+            rows.isetitem(place, respelled(rows.iloc[:, place], labels))
     if known := names(model):
         rows = pd.DataFrame(rows).set_axis(known, axis=1)
     return model.predict_proba(rows)[:, 1] if len(getattr(model, "classes_", ())) == 2 else model.predict(rows)

@@ -94,6 +94,17 @@ def test_a_fault_that_only_one_of_the_users_rows_shows_is_caught(monkeypatch):
         rl.trees.from_model(model, X)
 
 
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "histogram"])
+def test_labels_that_a_file_spells_otherwise_are_no_mismatch(library):
+    X = pd.DataFrame({"gauge": [1001, 2002, 3003] * 40, "soil": ["sand", "clay"] * 60}).astype("category")
+    model = LIBRARIES[library]().fit(X, (X["gauge"] == 2002) + 2.0 * (X["soil"] == "sand"))
+    found = rl.explain(model, X.astype(str).assign(soil=lambda rows: rows["soil"] + " "))
+    assert len(found.notes) == 1
+    assert_allclose(found.predicted, model.predict(X), atol=1e-6)
+    peat = rl.explain(model, X.astype(str).replace({"soil": {"clay": "peat"}}))
+    assert "In 60 of 120 rows, 'soil' has a label that the model never saw" in peat.notes[-1]
+
+
 def test_catboosts_credit_goes_to_the_right_column_in_any_order():
     X, y = weather()
     found = rl.explain(LIBRARIES["catboost"]().fit(X, y), X[["wind", "air temp", "rain"]][:40])

@@ -152,6 +152,7 @@ def test_a_forests_shap_equals_brute_force_on_the_rows_that_gave_its_cover(r, tr
     assert_allclose(found.contributions, expected, atol=1e-12)
     assert "counted from the 150 background rows" in found.notes[0]
     assert "counted from the 150 explained rows" in rl.explain(model, rows).notes[0]
+    assert "'grade' has a label that the model never saw" in rl.explain(model, rows.assign(grade="new")).notes[-1]
     with pytest.raises(rl.ResidlensError, match="background="):
         rl.explain(model, rows[:1])
 
