@@ -47,7 +47,7 @@ def persistence(series: np.ndarray, times: np.ndarray, cycle: float = 0.0) -> fl
         series, times = (x[: len(x) // size * size].reshape(-1, size).mean(axis=1) for x in (series, times))
     if cycle and np.ptp(series):
         known = np.column_stack([np.ones(len(times)), harmonics(times, cycle, 3)])
-        series = series - known @ np.linalg.lstsq(known, series, rcond=1e-6)[0]
+        series = series - known @ np.linalg.lstsq(known.T @ known, known.T @ series, rcond=1e-10)[0]
     lags = autocorrelation(series)
     return max(_integrated(lags), 4 * float(np.sum(lags[: len(lags) // 2] ** 2)) - 2) / len(series)
 

@@ -39,8 +39,8 @@ class Blocks:
         return np.array([np.bincount(block, column, len(self)) for column in values.T])
 
     def suit(self, tick: np.ndarray) -> bool:
-        """Whether one site's times are spread evenly enough over these blocks to need none of their own."""
-        counts = np.bincount(self.of(tick), minlength=len(self))
+        """Whether one site's sorted times are spread evenly enough over these blocks to need none of their own."""
+        counts = np.diff(np.searchsorted(tick, self.starts[1:]), prepend=0, append=len(tick))
         return bool(counts.min() > counts.mean() / 2)
 
 
@@ -66,7 +66,8 @@ def time_blocks(tick: np.ndarray, *, dated: bool) -> Blocks:
 
 def harmonics(tick: np.ndarray, period: float, count: int) -> np.ndarray:
     """Times x 2 ``count``: the cosine and sine of each harmonic."""
-    return np.exp(2j * np.pi * np.outer(tick / period, np.arange(1, count + 1))).view(float)
+    turn = np.exp(2j * np.pi * (tick / period % 1))
+    return np.column_stack([turn**power for power in range(1, count + 1)]).view(float)
 
 
 def _even_count(units: int, most: int) -> int:

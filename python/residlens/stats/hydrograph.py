@@ -22,7 +22,7 @@ def duration_curves(
     rows = len(block)
     found, ties = np.full((1 + blocks, 2, 5), np.nan), _ties(ordered, order)
     labels, before = np.empty((2, rows), np.int8), np.zeros((2, rows + 1), np.int32)
-    curves, log_curves = np.empty((2, rows + 1)), np.empty((2, rows + 1))
+    curves = np.empty((2, rows + 1))
     for side in range(2):
         for place in range(rows):
             labels[side, place] = block[order[side, place]]
@@ -31,7 +31,7 @@ def duration_curves(
         for side in range(2):
             count = np.uint32(0)
             for place in range(rows):
-                curves[side, count], log_curves[side, count] = ordered[side, place], logs[side, place]
+                curves[side, count] = ordered[side, place]
                 count = np.uint32(count + (labels[side, place] != out))
                 before[side, place + 1] = count
         if count == 0:
@@ -40,9 +40,12 @@ def duration_curves(
         high, low = max(round(HIGH * kept), 1), max(round(LOW * kept), 1)
         for side in range(2):
             curve, summary = curves[side, :kept], found[out + 1, side]
-            totals[side], summary[0], summary[3] = _sum(curve, 0.0), _sum(curve[-high:], 0.0), _sum(curve[:low], 0.0)
+            totals[side], summary[0], summary[3] = _sum(curve), _sum(curve[-high:]), _sum(curve[:low])
             summary[1] = np.log(_quantile(curve, 1 - MIDDLE[0]) / _quantile(curve, 1 - MIDDLE[1]))
-            summary[2] = _sum(log_curves[side, :low], log_curves[side, 0])
+            lowest, shape = logs[side, np.searchsorted(before[side], 1) - 1], 0.0
+            for place in range(np.searchsorted(before[side], low)):
+                shape += logs[side, place] - lowest if labels[side, place] != out else 0.0
+            summary[2] = shape
         area, first, second = 0.0, 1 / totals[0], 1 / totals[1]
         for place in range(kept):
             area += abs(curves[0, place] * first - curves[1, place] * second)
@@ -74,10 +77,10 @@ def _ties(ordered: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath={"reassoc"})
-def _sum(values: np.ndarray, origin: float) -> float:
+def _sum(values: np.ndarray) -> float:
     total = 0.0
     for place in range(len(values)):
-        total += values[place] - origin
+        total += values[place]
     return total
 
 

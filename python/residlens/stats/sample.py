@@ -64,8 +64,11 @@ class Sample:
         """The mean of ``values``, which are n or runs x n."""
         return self.total(values) / self.rows
 
-    def covariance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def _covariance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """With divisor n. It is taken about each series' first value, so that a constant gives exactly zero."""
+        if first is second:
+            first = first - first[..., :1]
+            return self.mean(first**2) - self.mean(first) ** 2
         first, second = first - first[..., :1], second - second[..., :1]
         return self.mean(first * second) - self.mean(first) * self.mean(second)
 
@@ -90,17 +93,17 @@ class Sample:
     def variance(self) -> np.ndarray:
         """Of the observations."""
         scaled = self.observed / self.range
-        return self.covariance(scaled, scaled) * self.range**2
+        return self._covariance(scaled, scaled) * self.range**2
 
     @cached_property
     def spread_ratio(self) -> np.ndarray:
         """The simulation's standard deviation over the observations'."""
-        return np.sqrt(self.covariance(self.simulated, self.simulated) / self.variance)
+        return np.sqrt(self._covariance(self.simulated, self.simulated) / self.variance)
 
     @cached_property
     def correlation(self) -> np.ndarray:
         """Pearson's."""
-        return np.clip(self.covariance(self.observed, self.simulated) / (self.variance * self.spread_ratio), -1, 1)
+        return np.clip(self._covariance(self.observed, self.simulated) / (self.variance * self.spread_ratio), -1, 1)
 
     @cached_property
     def mean_ratio(self) -> np.ndarray:
@@ -166,7 +169,8 @@ class Sample:
         """Days since the first year began, by the local clock, with 29 February counted as the 28th."""
         if not isinstance(self.times, pd.DatetimeIndex):
             raise UndefinedScoreError("it needs dates")
-        day = (ticks(self.times.tz_localize(None)) // DAY).astype(np.int64)
+        clock = self.tick if self.times.tz is None else ticks(self.times.tz_localize(None))
+        day = np.floor(clock / DAY).astype(np.int64)
         first, last = day[[0, -1]].astype("M8[D]").astype("M8[Y]").astype(np.int64)
         starts = np.arange(first, last + 2).astype("M8[Y]").astype("M8[D]").astype(np.int64)
         return day - starts[0] - np.searchsorted(starts[:-1][np.diff(starts) > _YEAR_DAYS] + 59, day, side="right")

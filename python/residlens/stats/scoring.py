@@ -149,13 +149,14 @@ def _median(values: np.ndarray, link: Link | None) -> np.ndarray:
     Leaving out a block moves the sites too little to change their order, so that only the middle one would count.
     Each move is therefore enlarged to the size of a sampling error, sqrt(B - 1) times, and the result shrunk again.
     """
-    median, enlargement = np.nanmedian(values[:, 0]), np.sqrt(max(values.shape[1] - 2, 1))
+    values = values[~np.isnan(values[:, 0])]
+    median, enlargement = np.median(values[:, 0]), np.sqrt(max(values.shape[1] - 2, 1))
     if link is None:
         return np.full(values.shape[1], median)
     linked = link[0](values)
     moves = np.nan_to_num(linked[:, 1:] - linked[:, :1], posinf=0, neginf=0)
-    moved = np.nanmedian(linked[:, :1] + enlargement * moves, axis=0)
-    return np.append(median, link[1](link[0](median) + (moved - np.nanmedian(linked[:, 0])) / enlargement))
+    moved = np.median(linked[:, :1] + enlargement * moves, axis=0)
+    return np.append(median, link[1](link[0](median) + (moved - np.median(linked[:, 0])) / enlargement))
 
 
 def _pool(values: np.ndarray, rows: np.ndarray, power: float) -> np.ndarray:

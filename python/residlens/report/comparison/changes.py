@@ -76,7 +76,15 @@ def _sites(result: "Comparison", ax: "Axes") -> None:
                 at + 1, lower[at], upper[at], color=colour, linewidth=1.2 if few else 0.4, alpha=0.8 if few else 0.3
             )
             name = f"{verdict.title()} ({len(at):,})"
-            ax.plot(at + 1, ratio[at], "o", color=colour, markersize=4 if few else 2, label=name)
+            ax.plot(
+                at + 1,
+                ratio[at],
+                "o",
+                color=colour,
+                markersize=4 if few else 2,
+                label=name,
+                zorder=2 + (verdict != "unclear"),
+            )
     ax.axhline(1, color=style.INK, linewidth=0.6)
     ax.set_yscale("log", base=2)
     ax.set_ylim(max(lower.min(), min(ratio.min(), 1) / 2) / 1.05, min(upper.max(), max(ratio.max(), 1) * 2) * 1.05)
