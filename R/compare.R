@@ -9,7 +9,7 @@
 #'   * `diagnosis`: a result of [diagnose()], whose regimes are scored too.
 #'   * `transform`: `"log"` or `"sqrt"`, to give low values their say.
 #'   * `threshold`: the value above which hits and false alarms are counted.
-#'   * `level`: the confidence of the intervals and verdicts.
+#'   * `level`: the confidence of the intervals and verdicts. `seed` changes nothing: no random numbers are drawn.
 #' @return A [result][results]. `improved` is true only if the error is shown to have fallen. `overall`, `sites`,
 #'   `seasons`, `classes`, `periods` and `regimes` give the change in RMSE, its interval and a verdict. With `models`,
 #'   `ranking` has the best first, `winners` says which wins where, and `shared` gives the error that all have.

@@ -7,7 +7,7 @@
 #'   An undefined score is `NA`. `score_definitions()` gives each one's label, best value and definition.
 #' @eval c(
 #'   "@section Definitions:", "Here o is observed and s is simulated.", "",
-#'   with(d <- score_definitions(), sprintf("* `%s`: %s", rownames(d), gsub("([][])", "\\\\\\1", definition)))
+#'   sprintf("* `%s`: %s", rownames(score_definitions()), gsub("([][])", "\\\\\\1", score_definitions()$definition))
 #' )
 #' @examples
 #' scores(c(1, 2, 4), c(1.5, 2, 3))

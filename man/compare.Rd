@@ -2,29 +2,34 @@
 % Please edit documentation in R/compare.R
 \name{compare}
 \alias{compare}
-\title{Test whether a change to the model helped, and where}
+\title{Test whether a change to the model helped, or rank several models}
 \usage{
 compare(table, ...)
 }
 \arguments{
-\item{table}{A \link[=residlens-package]{table} with the observations and two simulations.}
+\item{table}{A \link[=residlens-package]{table} with the observations and two or more simulations.}
 
 \item{...}{Options, with the same names and defaults as in Python:
 \itemize{
 \item \code{before}, \code{after}: the simulations' columns, by default \code{simulated} and \code{revised}.
+\item \code{models}: the columns of any number of simulations, to rank them instead.
 \item \code{observed}, \code{time}, \code{site}: the other columns' roles.
 \item \code{periods}: such as \code{c(night = "21:00-06:00", summer = "Jun-Aug")}, or names of logical columns.
 \item \code{diagnosis}: a result of \code{\link[=diagnose]{diagnose()}}, whose regimes are scored too.
-\item \code{level}, \code{seed}: of the block-bootstrap intervals.
+\item \code{transform}: \code{"log"} or \code{"sqrt"}, to give low values their say.
+\item \code{threshold}: the value above which hits and false alarms are counted.
+\item \code{level}: the confidence of the intervals and verdicts. \code{seed} changes nothing: no random numbers are drawn.
 }}
 }
 \value{
 A \link[=results]{result}. \code{improved} is true only if the error is shown to have fallen. \code{overall}, \code{sites},
-\code{periods} and \code{regimes} give the change in RMSE, its interval and a verdict.
+\code{seasons}, \code{classes}, \code{periods} and \code{regimes} give the change in RMSE, its interval and a verdict. With \code{models},
+\code{ranking} has the best first, \code{winners} says which wins where, and \code{shared} gives the error that all have.
 }
 \description{
-Test whether a change to the model helped, and where
+Test whether a change to the model helped, or rank several models
 }
 \examples{
 compare(demo_mend(demo_case_study()), after = "shade_mended", periods = c(night = "21:00-06:00"))
+compare(demo_mend(demo_case_study()), models = c("simulated", "shade_mended", "revised"))$ranking
 }

@@ -2,19 +2,61 @@
 % Please edit documentation in R/scores.R
 \name{scores}
 \alias{scores}
+\alias{score_definitions}
 \title{Score a simulation}
 \usage{
-scores(observed, simulated)
+scores(observed, simulated, time = NULL, threshold = NULL)
+
+score_definitions()
 }
 \arguments{
 \item{observed, simulated}{Numeric vectors, or series with the same times. A pair with a missing value is left out.}
+
+\item{time}{Their dates or times, for the scores of years and seasons. A zoo or xts series brings its own.}
+
+\item{threshold}{The value above which hits and false alarms are counted. By default, a tenth of \code{observed} is.}
 }
 \value{
-RMSE, MAE, maximum error, bias, NSE, KGE, r2 and nRMSE, as a named vector. An undefined score is \code{NA}.
+\code{scores()} gives a named vector: RMSE, bias, NSE, KGE and its variants, the duration curve's biases and more.
+An undefined score is \code{NA}. \code{score_definitions()} gives each one's label, best value and definition.
 }
 \description{
 Score a simulation
 }
+\section{Definitions}{
+
+Here o is observed and s is simulated.
+\itemize{
+\item \code{rmse}: Root mean squared error.
+\item \code{mae}: Mean absolute error.
+\item \code{max_error}: The largest absolute error.
+\item \code{bias}: Mean of simulated minus observed: positive where the model is too high.
+\item \code{nse}: Nash-Sutcliffe efficiency, 1 - MSE / var(o). A bias lowers it.
+\item \code{kge}: Kling-Gupta efficiency (Gupta et al. 2009): 1 less the distance of r, alpha and beta from (1, 1, 1).
+\item \code{r2}: The squared Pearson correlation. Unlike NSE, it is blind to bias and scale.
+\item \code{nrmse}: RMSE as a percentage of the observations' range (max - min), unrounded.
+\item \code{pbias}: 100 sum(s - o) / sum(o): positive where the model is too high, as in hydroGOF.
+\item \code{kge_r}: Pearson's correlation.
+\item \code{kge_alpha}: sd(s) / sd(o): below 1 where the model varies too little.
+\item \code{kge_beta}: mean(s) / mean(o).
+\item \code{kge_prime}: KGE with the ratio of coefficients of variation for alpha (Kling et al. 2012).
+\item \code{kge_np}: KGE with Spearman's correlation, and the overlap of the normalised duration curves (Pool et al. 2018).
+\item \code{log_nse}: NSE of log(x + mean(o) / 100), which weighs low values (Pushpalatha et al. 2012).
+\item \code{seasonal_skill}: 1 - MSE / MSE of the climatology (Schaefli and Gupta 2007): other years' mean within 15 days of the date.
+\item \code{fdc_high}: Percent bias in the volume of the duration curve's highest 2\% (Yilmaz et al. 2008).
+\item \code{fdc_mid}: Percent bias in the log duration curve's slope from 20\% to 70\% exceedance (Yilmaz et al. 2008).
+\item \code{fdc_low}: Minus the percent bias in sum(log x - log min x) over the lowest 30\% (Yilmaz et al. 2008). It is positive where the curve's tail is too flat, and blind to its level.
+\item \code{low_flow_bias}: Percent bias in the volume of the duration curve's lowest 30\%.
+\item \code{peak_bias}: Percent bias in the mean of the calendar years' maxima (Mizukami et al. 2019), with its sign.
+\item \code{peak_timing}: Mean steps from each year's observed peak to the highest simulated value within a week: late is positive.
+\item \code{baseflow_bias}: The baseflow index of s less that of o, by three passes of Lyne and Hollick's filter at 0.925 a day.
+\item \code{flashiness_bias}: Percent bias in the Richards-Baker index, sum |x[t] - x[t-1]| / sum x (Baker et al. 2004).
+\item \code{hit_rate}: Of the steps observed above the threshold, the share simulated above it. By default a tenth of o exceeds it.
+\item \code{false_alarm_ratio}: Of the steps simulated above the threshold, the share not observed above it.
+}
+}
+
 \examples{
 scores(c(1, 2, 4), c(1.5, 2, 3))
+score_definitions()["kge_np", ]
 }

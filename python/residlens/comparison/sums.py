@@ -14,6 +14,7 @@ from residlens.stats.ratio import log_sums, ratio_bounds
 _BY_SITE = ("rows", "squares", "errors", "observed", "outside")
 _BY_TIME = ("rows_by_time", "errors_by_time")
 _ROUNDING = 1e-9
+_FULL_SAY = 30  # rows: a site with fewer counts in proportion to them
 _FAR = 2 * np.log(2)  # A site whose RMSE changes twice as much as the median site's counts for no more than that.
 
 
@@ -64,10 +65,13 @@ class ErrorSums:
             logs = log_sums(self.squares[erring]) - np.log(leaving_out(self.rows[erring]))[:, None]
             size = logs[:, :, :1].mean(axis=1, keepdims=True)
             logs -= size
-            apart = np.ptp(logs[:, :, 0] - np.median(logs[:, :, 0], axis=0), axis=1)
+            rows = self.rows[erring].sum(axis=1)
+            say = np.minimum(rows / _FULL_SAY, 1)
+            usual = np.median(logs[say >= np.median(say), :, 0], axis=0)
+            apart = np.ptp(logs[:, :, 0] - usual, axis=1)
             present = np.isfinite(logs).all(axis=1, keepdims=True)
-            weight = np.minimum(_FAR / apart, 1)[:, None, None] * present
-            return size.mean() + (weight * np.where(present, logs, 0)).sum(axis=0) / weight.sum(axis=0)
+            weight = (say * np.minimum(_FAR / apart, 1))[:, None, None] * present
+            return np.average(size.ravel(), weights=say) + (weight * np.where(present, logs, 0)).sum(axis=0) / weight.sum(axis=0)
 
     @property
     def rmse(self) -> np.ndarray:

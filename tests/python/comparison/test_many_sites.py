@@ -163,3 +163,10 @@ def test_a_simulation_in_other_units_is_converted(table):
     river = table.query("site == 0").assign(revised=lambda rows: rows["good"] / 1000)
     river.attrs["units"] = {"observed": "mm/d", "good": "mm/d", "revised": "m/d"}
     assert rl.compare(river, before="good").verdict == "unchanged"
+
+
+def test_a_site_of_one_row_has_little_say(table):
+    two = table.query("site < 2")
+    stray = two.assign(site=two["site"].mask(two.index == 0, 9))
+    one, other = (rl.compare(rows, before="poor", after="good").overall.iloc[0] for rows in (two, stray))
+    assert other[["rmse_after", "change"]].tolist() == pytest.approx(one[["rmse_after", "change"]].tolist(), rel=0.02)
