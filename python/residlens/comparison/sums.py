@@ -71,7 +71,8 @@ class ErrorSums:
             apart = np.ptp(logs[:, :, 0] - usual, axis=1)
             present = np.isfinite(logs).all(axis=1, keepdims=True)
             weight = (say * np.minimum(_FAR / apart, 1))[:, None, None] * present
-            return np.average(size.ravel(), weights=say) + (weight * np.where(present, logs, 0)).sum(axis=0) / weight.sum(axis=0)
+            mean = (weight * np.where(present, logs, 0)).sum(axis=0) / weight.sum(axis=0)
+            return np.average(size.ravel(), weights=say) + mean
 
     @property
     def rmse(self) -> np.ndarray:

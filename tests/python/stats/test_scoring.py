@@ -8,6 +8,7 @@ from scipy import stats
 import residlens as rl
 from bench_compare import ar1, correlated_sites
 from bench_scores import flows, non_detects, scored
+from residlens.stats.autocorrelation import effective_size
 from residlens.stats.margin import mean_margins
 from residlens.stats.scoring import score_run
 from residlens.table.contract import prepare
@@ -121,3 +122,7 @@ def test_a_steady_season_adds_no_doubt_to_a_mean(years):
         np.column_stack([noise, noise + 5 * np.sin(2 * np.pi * day / 365.25)]), 86400.0 * day, dated=True
     )
     assert seasonal == pytest.approx(plain, rel=0.15)
+
+
+def test_the_effective_size_of_an_ar1_series_is_its_closed_form():
+    assert effective_size(ar1(np.random.default_rng(0), 200_000, 0.8)) == pytest.approx(200_000 * 0.2 / 1.8, rel=0.1)
