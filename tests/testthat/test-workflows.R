@@ -1,3 +1,14 @@
+test_that("a corrector forecasts from the observations up to each issue time", {
+  run <- planted()
+  corrector <- correct(run[1:380, ], horizons = c(1, 3), learner = "ridge")
+  run$observed[478:480] <- NA
+  found <- forecast(through_rds(corrector), run, latest = TRUE)
+  expect_equal(as.numeric(found$time), as.numeric(run$time[478:480]))
+  expect_equal(found$observation_age, 1:3)
+  expect_true(all(found$lower < found$corrected & found$corrected < found$upper))
+  expect_equal(unique(corrector$forecast_scores$horizon), c(1, 3))
+})
+
 test_that("a corrector gives identical values after saving, and in Python", {
   withr::local_dir(withr::local_tempdir())
   run <- planted()

@@ -1,129 +1,135 @@
-"""How much of each learner to use, and how much of the correction, judged by predictions for held-out periods.
+"""How much of each candidate to use, judged as it will be used: trained on the past, and scored on what follows.
 
-A correction is applied only as far as three things allow:
-
-- the slope of the residual on its held-out prediction, which is the least-squares shrinkage;
-- the evidence that the slope is above zero, in the values and also in their changes from step to step. Slow noise
-  can match a prediction by chance for a whole record, but its changes cannot;
-- the length of the record. A short stretch of a slowly varying error says little about the next stretch, however
-  well it is fitted.
+The weights are those that would have left the least squared error, among weights that are not negative and sum to one
+(stacking: Breiman 1996). Leaving the simulation alone is a candidate like the others. The blend is applied only if
+its gain in those later periods is beyond chance, and only as far as that gain still lasts.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from residlens.correction.drift import Drift
+from residlens.correction.drift import sure_trend
 from residlens.correction.sample import Sample
 from residlens.learners.forms import row_products
-from residlens.stats.autocorrelation import correlation_time
+from residlens.stats.autocorrelation import autocorrelation, mean_by_time
+from residlens.stats.margin import mean_margins
 from residlens.storage.stored import Stored
 
-_CONTENDER = 2.0  # times the least mean error
-_SLOPE_RAMP = (1.0, 2.5)  # standard errors
-_CHANGE_RAMP = (2.0, 3.5)
-_SHORT_RAMP = (100.0, 300.0)  # times
-_RECORD_RAMP = (0.85, 1.25)
-_WHITE_RAMP = (0.5, 0.6)  # the correlation from step to step
-_PLAIN_RAMP = (6.0, 10.0)  # standard errors
-_ENOUGH_INDEPENDENT, _ENOUGH_TIMES = 35, 400
+FACTORS = ["stacking", "evidence", "recency"]
+_ALPHA = 0.2  # two-sided
+_ENOUGH_ERRORS, _LONGEST_MEMORY = 100, 6  # independent errors; and times to one of them
+_PRIOR_ROWS = 30  # A site is given so many rows that bear out the whole correction.
+_LATEST = 0.1  # of the rows
 _AHEAD = 0.25  # of the record's length
-_EXACT = 0.02  # of the residual's size
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Each row's predictions (rows x learners) by a committee that did not see the row's ``period``."""
+    """Each row's predictions (rows x candidates) by a committee that saw nothing of the row's ``fold``."""
 
     sample: Sample
     predicted: np.ndarray
-    period: np.ndarray
+    fold: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "HeldOut":
+        return HeldOut(self.sample[rows], self.predicted[rows], self.fold[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Blend(Stored):
-    """Weights that sum to one, and three factors from 0 to 1 that shrink the result."""
+    """Weights that sum to one, and the share of the result that is applied."""
 
     weights: np.ndarray
-    slope: float = 1.0
-    evidence: float = 1.0
-    length: float = 1.0
-
-    @property
-    def strength(self) -> float:
-        return self.slope * self.evidence * self.length
+    strength: float = 1.0
 
     def apply(self, predicted: np.ndarray) -> np.ndarray:
         return self.strength * row_products(predicted, self.weights)
 
 
-def choose_blend(held: HeldOut, shrink: bool) -> Blend:
-    """Weigh the learners, and shrink their blend towards no correction."""
-    size = np.sqrt(np.mean(held.sample.residual**2)) or 1.0
-    residual, each, tick = held.sample.residual / size, held.predicted / size, held.sample.tick
-    weights = _weights(each, residual)
-    if not shrink:
-        return Blend(weights)
-    blended, latest = each @ weights, held.period == held.period.max()
-    slope, stderr = _slope(blended, residual, tick)
-    recent, recent_stderr = _slope(blended[latest], residual[latest], tick[latest])
-    # Held-out slopes run low: each period is predicted from fewer rows, whose mean leans away from its own.
-    most = min(slope + stderr, recent + 2 * recent_stderr, _slope_ahead(blended, residual, tick) + stderr)
-    used = float(np.clip(most, 0, 1))
-    errors = residual - used * blended
-    if np.sqrt(np.mean(errors**2)) < _EXACT:
-        return Blend(weights, used)
-
-    after = np.flatnonzero((np.diff(held.sample.site) == 0) & (np.diff(held.period) == 0)) + 1
-    times = len(np.unique(tick))
-    carry = _persistence(errors, after, times)
-    changes = [values[after] - carry * values[after - 1] for values in (blended, residual)]
-    change, change_stderr = _slope(changes[0], changes[1], tick[after])
-    # In a short record one odd period can pass for a pattern, so more is asked of it.
-    signal = change / change_stderr
-    evidence = _ramp(slope / stderr, _SLOPE_RAMP) * _ramp(signal / (2 - _ramp(times, _SHORT_RAMP)), _CHANGE_RAMP)
-    # A learner's own misfit is slow too, so the noise is at most as persistent as what the best one leaves.
-    least = min(carry, *(_persistence(residual - one, after, times) for one in (0, *each.T)))
-    return Blend(weights, used, evidence, _length(times, least, signal))
+def stacked(held: HeldOut, learners: int | None = None) -> Blend:
+    """The best blend of every candidate and of no correction; or only of the last ones, the ``learners``."""
+    errors = np.column_stack([np.zeros(len(held.fold)), held.predicted]) - held.sample.residual[:, None]
+    used, weights = slice(-(learners or 0), None), np.zeros(errors.shape[1])
+    weights[used] = _simplex_weights(errors[:, used] / held.sample.size[:, None])
+    total = weights[1:].sum()
+    return Blend(weights[1:] / (total or 1.0), 1.0 if learners or not weights[0] else float(total))
 
 
-def _length(times: int, persistence: float, signal: float) -> float:
-    """A record is long enough if it has many times, or many independent errors, or a plain signal over white noise."""
-    independent = times * (1 - persistence) / (1 + persistence)
-    long = _ramp(independent / _ENOUGH_INDEPENDENT + times / _ENOUGH_TIMES, _RECORD_RAMP)
-    return max(long, (1 - _ramp(persistence + 1 / np.sqrt(times), _WHITE_RAMP)) * _ramp(signal, _PLAIN_RAMP))
+def choose_blend(held: HeldOut, whole: Sample, dated: bool) -> tuple[Blend, list[float]]:
+    """The blend for forward predictions of the record ``whole``, and the ``FACTORS`` that set its strength."""
+    blend, sample = stacked(held), held.sample
+    residual, predicted = sample.residual / sample.size, blend.apply(held.predicted) / sample.size
+    if not predicted.any():
+        return Blend(blend.weights, 0.0), [0.0, 1.0, 1.0]
+    evidence = _evidence(residual, predicted, held, len(np.unique(whole.tick)), dated)
+    recency = _recency(residual, predicted, sample.tick, sure_trend(whole.residual / whole.size, whole.tick), dated)
+    return Blend(blend.weights, blend.strength * min(evidence, recency)), [blend.strength, evidence, recency]
 
 
-def _weights(each: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """In inverse proportion to the mean absolute error, among the learners near the best."""
-    error = np.maximum(np.abs(each - residual[:, None]).mean(axis=0), 1e-12)
-    merit = (error <= _CONTENDER * error.min()) / error
-    return merit / merit.sum()
+def site_shares(sample: Sample, correction: np.ndarray) -> np.ndarray:
+    """The share of a held-out ``correction`` that each site bore out, by least squares. The last is for other sites."""
+    if sample.sites == 1 or not correction.any():
+        return np.ones(sample.sites + 1)
+    residual, correction = sample.residual / sample.size, correction / sample.size
+    prior = _PRIOR_ROWS * np.mean(correction**2)
+    borne, whole = (np.bincount(sample.site, correction * one, sample.sites + 1) for one in (residual, correction))
+    return np.clip((borne + prior) / (whole + prior), 0, 1)
 
 
-def _slope(predicted: np.ndarray, residual: np.ndarray, tick: np.ndarray) -> tuple[float, float]:
-    """A slope through the origin, and a standard error that allows for memory and for sites that move together."""
-    power = predicted @ predicted
-    if not power > 0:
-        return 0.0, np.inf
-    slope = predicted @ residual / power
-    pulls = np.bincount(np.unique(tick, return_inverse=True)[1], predicted * (residual - slope * predicted))
-    return float(slope), float(max(np.sqrt(pulls @ pulls * correlation_time(pulls)) / power, 1e-12))
+def _simplex_weights(errors: np.ndarray) -> np.ndarray:
+    """Minimise |errors w|^2 for w >= 0 with sum(w) = 1. Candidates that err alike share their weight."""
+    from scipy.optimize import nnls
+
+    products = errors.T @ errors
+    if not products.diagonal().all():  # the first, and so the simplest, of those that are exact
+        return np.eye(len(products))[products.diagonal().argmin()]
+    root = np.linalg.cholesky(products / products.trace() + 1e-9 * np.eye(len(products))).T
+    weights = nnls(np.vstack([root, np.ones(len(root))]), np.append(np.zeros(len(root)), 1))[0]
+    return weights / weights.sum()
 
 
-def _slope_ahead(predicted: np.ndarray, residual: np.ndarray, tick: np.ndarray) -> float:
-    """The slope a little after the record, if a sure trend in the errors goes on. A fading bias has none left."""
-    errors = residual - predicted
-    ahead = tick.max() + _AHEAD * np.ptp(tick) - tick
-    return _slope(predicted, residual + Drift.of(errors, np.abs(errors), tick).shift * ahead, tick)[0]
+def _evidence(residual: np.ndarray, predicted: np.ndarray, held: HeldOut, times: int, dated: bool) -> float:
+    """1 if an interval for the mean of residual x prediction lies above zero, and otherwise 0.
+
+    Slow noise can match a prediction by chance for a whole record, but its innovations e[t] - r e[t-1] cannot, so they
+    too must show a gain. A short stretch of a slow error often ends without warning, so the interval's level rises
+    steeply as the n (1 - r) / (1 + r) independent errors fall short. From 600 times on, a record is never short.
+    """
+    tick, errors = held.sample.tick, residual - predicted
+    if np.abs(errors).max() <= 1e-6 * np.abs(residual).max():
+        return 1.0
+    lag_one = max(autocorrelation(mean_by_time(errors, np.unique(tick, return_inverse=True)[1]))[1], 0)
+    independent = times * max((1 - lag_one) / (1 + lag_one), 1 / _LONGEST_MEMORY)
+    level = 1 - _ALPHA * min(independent / _ENOUGH_ERRORS, 1) ** 3
+
+    def above_zero(residual: np.ndarray, predicted: np.ndarray, tick: np.ndarray) -> bool:
+        products = residual * predicted
+        if not products.sum() > 0:
+            return False
+        # In a long record, it is enough that the slope of the one on the other is sure, however their size varies.
+        pulls = [products - products.sum() / (predicted @ predicted) * predicted**2] * bool(
+            independent >= _ENOUGH_ERRORS
+        )
+        return products.mean() > mean_margins(np.column_stack([products, *pulls]), tick, dated=dated, level=level).min()
+
+    after = np.flatnonzero((np.diff(held.sample.site) == 0) & (np.diff(held.fold) == 0)) + 1
+    seen, foreseen = (values[after] - lag_one * values[after - 1] for values in (residual, predicted))
+    return float(above_zero(residual, predicted, tick) and (not len(after) or above_zero(seen, foreseen, tick[after])))
 
 
-def _persistence(errors: np.ndarray, after: np.ndarray, times: int) -> float:
-    """The correlation of each error in ``after`` with the one before, less its small-sample bias (Kendall 1954)."""
-    now, before = errors[after] - errors.mean(), errors[after - 1] - errors.mean()
-    found = now @ before / (np.sqrt((now @ now) * (before @ before)) or 1.0)
-    return float(np.clip(found + (1 + 3 * found) / times, 0, 1))
+def _recency(residual: np.ndarray, predicted: np.ndarray, tick: np.ndarray, trend: float, dated: bool) -> float:
+    """The largest share that suits an error which has lately ended, or is fading by ``trend`` with each tick.
 
-
-def _ramp(value: float, ends: tuple[float, float]) -> float:
-    return float(np.interp(value, ends, (0, 1)))
+    With b the slope of the residual on its prediction, the share b is best, and a share above 2 b does harm.
+    """
+    most, latest = 1.0, tick >= np.quantile(tick, 1 - _LATEST)
+    if trend:
+        ahead = residual + trend * (tick.max() + _AHEAD * np.ptp(tick) - tick)
+        most = predicted @ ahead / (predicted @ predicted)
+    residual, predicted = residual[latest], predicted[latest]
+    if power := np.mean(predicted**2):
+        slope = np.mean(predicted * residual) / power
+        pulls = predicted * (residual - slope * predicted) / power
+        most = min(most, 2 * (slope + mean_margins(pulls[:, None], tick[latest], dated=dated, level=1 - _ALPHA)[0]))
+    return float(np.clip(most, 0, 1))

@@ -1,17 +1,17 @@
-"""A fitted corrector: from inputs to a corrected value and its interval."""
+"""A fitted corrector: from inputs to a predicted residual and the half-width of its interval."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
 
-from residlens.correction.blend import Blend, HeldOut, choose_blend
-from residlens.correction.committee import Committee, fit_committees
+from residlens.correction.blend import Blend, choose_blend, site_shares, stacked
+from residlens.correction.committee import Committee
+from residlens.correction.forward import Fit
 from residlens.correction.imputation import DONOR_FREEDOM, Imputer
-from residlens.correction.intervals import Intervals, calibrate
+from residlens.correction.intervals import Intervals, calibrate, error_scale
 from residlens.correction.recipe import Recipe
 from residlens.correction.sample import Sample
-from residlens.dispatch import Workers
+from residlens.correction.spread import Stretch
 from residlens.storage.stored import Stored
 
 
@@ -19,24 +19,25 @@ from residlens.storage.stored import Stored
 class Estimate:
     """The predicted residual of some rows, and what its interval is made of."""
 
-    tick: np.ndarray
-    each: np.ndarray  # rows x learners
+    sample: Sample  # with its unknown inputs estimated
+    each: np.ndarray  # rows x candidates
     correction: np.ndarray
-    size: np.ndarray  # of the error, as a multiple of the conformal quantile
-    unknown: np.ndarray  # whether any input had to be estimated
+    spread: np.ndarray  # of the error, as a multiple of the conformal quantile
+    imputed: np.ndarray  # whether any input had to be estimated
     input_stderr: np.ndarray
     site_stderr: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Corrector(Stored):
-    """Corrected = simulated - the blend's residual, and never below ``floor``."""
+    """Corrected = simulated - the blend's residual."""
 
     committee: Committee
     blend: Blend
     intervals: Intervals
     imputer: Imputer
-    floor: float
+    site_shares: np.ndarray  # of the blend, by site; the last is for any other
+    stretch: Stretch | None
 
     def estimate(self, sample: Sample) -> Estimate:
         """Predict the residual from the inputs of ``sample``."""
@@ -48,23 +49,20 @@ class Corrector(Stored):
             input_stderr[lacking] = self._input_stderr(sample[lacking], unknown[lacking], correction[lacking])
         if (unseen := sites.unseen(sample.site)).any():
             site_stderr[unseen] = self._site_stderr(sample[unseen], correction[unseen])
-        like = np.where(unseen, -1, sample.site)
-        if (between := unseen & sites.on_line(sample.place)).any():
-            first, second, share = sites.neighbours(sample.place[between])
-            like[between] = np.where(share < 0.5, first, second)
-        size = self.intervals.relative_size(sample.X, like, correction)
-        return Estimate(sample.tick, each, correction, size, lacking, input_stderr, site_stderr)
+        correction = correction * self.site_shares[sample.site]
+        correction = self.stretch.apply(sample, correction) if self.stretch else correction
+        spread = self.intervals.spread(replace(sample, site=sites.nearest(sample)), correction)
+        return Estimate(sample, each, correction, spread, lacking, input_stderr, site_stderr)
 
-    def bounds(self, simulated: np.ndarray, found: Estimate, beyond: np.ndarray, level: float) -> dict[str, np.ndarray]:
-        """The columns corrected, lower and upper. The width grows with the distance ``beyond`` the training range."""
-        sites, tail = len(self.committee.sites.known), (1 + level) / 2
-        reach = stdtrit(max(sites - 1, 2), tail) * np.sqrt(1 + 1 / sites)
-        stderr = np.hypot(stdtrit(DONOR_FREEDOM, tail) * found.input_stderr, reach * found.site_stderr)
-        half = np.hypot(self.intervals.quantile(level) * found.size, stderr) * (1 + beyond)
-        half = self.intervals.drift.widened(half, found.tick)
-        corrected = np.maximum(simulated - found.correction, self.floor)
-        lower = np.maximum(simulated - found.correction - half, self.floor)
-        return {"corrected": corrected, "lower": lower, "upper": corrected + half}
+    def half_width(self, found: Estimate, beyond: np.ndarray | float, level: float) -> np.ndarray:
+        """It grows with the distance ``beyond`` the training range."""
+        sites = len(self.committee.sites.known)
+        half = self.intervals.quantile(level) * found.spread
+        if found.site_stderr.any():
+            half = np.hypot(half, _t(max(sites - 1, 2), level) * np.sqrt(1 + 1 / sites) * found.site_stderr)
+        half = with_unknown_inputs(half, found.input_stderr, level) * (1 + beyond)
+        scale = error_scale(found.sample, found.correction)
+        return self.intervals.drift.widened(half / scale, found.sample.tick) * scale
 
     def _input_stderr(self, sample: Sample, unknown: np.ndarray, correction: np.ndarray) -> np.ndarray:
         """How far the correction moves over the values that the unknown inputs might have had."""
@@ -77,30 +75,46 @@ class Corrector(Stored):
         committee, sites = self.committee, self.committee.sites
         if len(sites.known) == 1:
             return np.abs(correction)
-        here = np.column_stack([self.blend.apply(each) for each in committee.at_known_sites(sample.X)])
-        stderr = np.maximum(here.std(axis=1, ddof=1), sites.offsets[sites.known].std(ddof=1) * committee.target.scale)
-        if (between := sites.on_line(sample.place) & ~sites.past_the_ends(sample.place)).any():
+        scale, stderr = committee.target.scale * sample.size, np.empty(len(correction))
+        between = sites.on_line(sample.place) & ~sites.past_the_ends(sample.place)
+        if not between.all():
+            here = np.column_stack([self.blend.apply(each) for each in committee.at_known_sites(sample[~between])])
+            least = sites.offsets[sites.known].std(ddof=1) * scale[~between]
+            stderr[~between] = np.maximum(here.std(axis=1, ddof=1), least)
+        if between.any():
             first, second, share = sites.neighbours(sample.place[between])
-            step = self.blend.apply(committee.at(sample.X[between], first) - committee.at(sample.X[between], second))
+            step = self.blend.apply(committee.at(sample[between], first) - committee.at(sample[between], second))
             # The change may come anywhere between the two, as at a thermocline.
-            stderr[between] = np.hypot(step * np.sqrt(share * (1 - share)), sites.scatter * committee.target.scale)
+            stderr[between] = np.hypot(step * np.sqrt(share * (1 - share)), sites.scatter * scale[between])
         return stderr
 
 
-def train(sample: Sample, observed: np.ndarray, recipe: Recipe, workers: Workers) -> Corrector:
-    """Fit the learners to ``sample``. Then blend, shrink and calibrate them on each period in turn."""
-    (committee,) = fit_committees(sample, [np.arange(len(sample.X))], recipe, workers)
-    held = _cross_predict(sample, recipe.settled(committee.found), workers)
-    blend = choose_blend(held, recipe.shrink)
-    intervals = calibrate(held, blend.apply(held.predicted), recipe.seed)
-    floor = 0.0 if observed.min() >= 0 else -np.inf
-    return Corrector(committee, blend, intervals, Imputer.of(sample), floor)
+def with_unknown_inputs(half: np.ndarray, stderr: np.ndarray, level: float) -> np.ndarray:
+    """Half-widths that also allow for the inputs that had to be estimated."""
+    return np.hypot(half, _t(DONOR_FREEDOM, level) * stderr)
 
 
-def _cross_predict(sample: Sample, recipe: Recipe, workers: Workers) -> HeldOut:
-    folds = sample.folds()
-    predicted, period = np.empty((len(sample.X), len(recipe.learners))), np.empty(len(sample.X), int)
-    for number, committee in enumerate(fit_committees(sample, [fold.train for fold in folds], recipe, workers)):
-        rows = folds[number].test
-        predicted[rows], period[rows] = committee.predict(sample[rows]), number
-    return HeldOut(sample, predicted, period)
+def _t(freedom: float, level: float) -> float:
+    from scipy.special import stdtrit
+
+    return stdtrit(freedom, (1 + level) / 2)
+
+
+def blend_of(fit: Fit, recipe: Recipe, dated: bool) -> tuple[Blend, list[float]]:
+    """The blend and its factors. Without shrinkage, it is the learners' whole correction."""
+    if recipe.shrink:
+        return choose_blend(fit.held, fit.sample, dated)
+    return stacked(fit.held, len(recipe.learners)), [1.0, 1.0, 1.0]
+
+
+def corrector_of(fit: Fit, blend: Blend, recipe: Recipe) -> Corrector:
+    """Restore the spread, and calibrate the intervals, on held-out predictions."""
+    held, stretch = fit.held, None
+    correction = blend.apply(held.predicted)
+    shares = site_shares(held.sample, correction) if recipe.shrink else np.ones(held.sample.sites + 1)
+    correction = correction * shares[held.sample.site]
+    if fit.sample.design.relative and recipe.shrink and blend.strength:
+        stretch = Stretch.of(held.sample, correction)
+        correction = stretch.apply(held.sample, correction)
+    intervals = calibrate(held, correction, recipe.seed)
+    return Corrector(fit.committee, blend, intervals, Imputer.of(fit.sample), shares, stretch)

@@ -21,10 +21,8 @@ class Drift(Stored):
     @classmethod
     def of(cls, errors: np.ndarray, scores: np.ndarray, tick: np.ndarray) -> "Drift":
         """``scores`` are the sizes of the held-out ``errors``, over the sizes that were expected."""
-        times, moment = np.unique(tick, return_inverse=True)
-        since = times - times.mean()
-        shift, growth = (_sure_trend(since, mean_by_time(values, moment)) for values in (errors, scores))
-        return cls(float(times.mean()), shift, max(0.0, growth) / float(scores.mean() or 1.0))
+        shift, growth = sure_trend(errors, tick), sure_trend(scores, tick)
+        return cls(float(np.unique(tick).mean()), shift, max(0.0, growth) / float(scores.mean() or 1.0))
 
     @property
     def found(self) -> bool:
@@ -36,8 +34,12 @@ class Drift(Stored):
         return np.maximum(half + abs(self.shift) * since, half * (1 + self.growth * since))
 
 
-def _sure_trend(since: np.ndarray, values: np.ndarray) -> float:
+def sure_trend(values: np.ndarray, tick: np.ndarray) -> float:
     """The least-squares slope, or as much of it as stands clear of what slow noise would give."""
+    times, moment = np.unique(tick, return_inverse=True)
+    if len(times) < 3:
+        return 0.0
+    since, values = times - times.mean(), mean_by_time(values, moment)
     slope = since @ values / (since @ since)
     left = values - values.mean() - slope * since
     stderr = np.sqrt(left.var() * correlation_time(left) / (since @ since))

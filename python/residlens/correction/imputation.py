@@ -15,6 +15,7 @@ from residlens.learners.forms import ZScores, row_products
 from residlens.storage.stored import Stored
 
 DONOR_FREEDOM = 10  # independent values: they are few, and those of one period are alike
+_MOST_ROWS = 10_000
 _DONORS = 6  # from each period
 _PENALTY = 0.01  # of an input's variance
 _SHORT, _STALE = 0.3, 1.1  # times the usual age or count
@@ -35,10 +36,13 @@ class Imputer(Stored):
 
     @classmethod
     def of(cls, sample: Sample) -> "Imputer":
+        sample = sample[np.arange(0, len(sample.X), -(-len(sample.X) // _MOST_ROWS))]
         young, usual, old = np.quantile(sample.age, [0.1, 0.5, 0.95], axis=0, method="lower")
-        youngest = np.where((sample.half_lives > 0) & np.isfinite(usual), np.minimum(_SHORT * usual, young), -np.inf)
+        youngest = np.where(
+            (sample.design.half_lives > 0) & np.isfinite(usual), np.minimum(_SHORT * usual, young), -np.inf
+        )
         # An exponentially weighted mean of an endless record is half-life / ln 2 old.
-        oldest = _STALE * np.maximum(old, sample.half_lives / np.log(2)) + _CLOCK_CHANGE
+        oldest = _STALE * np.maximum(old, sample.design.half_lives / np.log(2)) + _CLOCK_CHANGE
         few, many = np.quantile(sample.count, [0.1, 0.5], axis=0)
         inputs = ZScores.of(sample.X)
         z = inputs.apply(sample.X)

@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from residlens.errors import ResidlensError
+from residlens.table.attributes import coordinate_columns
 from residlens.table.contract import Run, as_frame, find_column
 from residlens.table.values import is_numeric, measurements
-
-_USUAL = (("longitude", "latitude"), ("lon", "lat"), ("long", "lat"), ("easting", "northing"), ("x", "y"))
 
 
 def site_places(table: Any, run: Run, coordinates: Sequence[str] | None) -> pd.DataFrame | None:
@@ -19,10 +18,9 @@ def site_places(table: Any, run: Run, coordinates: Sequence[str] | None) -> pd.D
         if isinstance(coordinates, str) or len(coordinates) != 2 or coordinates[0] == coordinates[1]:
             raise ResidlensError(f"coordinates must name two columns, east then north, not {coordinates!r}.")
         return _by_site(table, run, [find_column(table, str(name), "coordinates") for name in coordinates]).mean()
-    columns = {name.strip().lower(): name for name in table.columns}
-    for pair in _USUAL if len(run.sites.categories) > 1 else ():
-        if all(name in columns and is_numeric(table[columns[name]]) for name in pair):
-            grouped = _by_site(table, run, [columns[name] for name in pair])
+    for pair in coordinate_columns(table.columns) if len(run.sites.categories) > 1 else ():
+        if all(is_numeric(table[name]) for name in pair):
+            grouped = _by_site(table, run, pair)
             if (grouped.nunique() <= 1).all(axis=None):
                 return grouped.mean()
     return None

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 from residlens.errors import ResidlensError, checked_seed, fraction, one_of, whole_number
+from residlens.features.builder import WINDOWS
 from residlens.features.history import MOST_LAGS
 from residlens.learners import catalogue
+from residlens.stats.transforms import TRANSFORMS
 from residlens.storage.stored import Stored
 
-_BLEND = ("ridge_trees", "boosted_ridge", "extra_trees", "quick_xgboost")
-QUICK = (*_BLEND, "ridge")
-STATISTICS = ("sum", "mean", "min", "max")
 _MOST_SCALES = 12
-_USUAL = {"learner": _BLEND, "memory": None, "windows": (), "lead": 0, "shrink": True}
+_USUAL = {"learner": ("ridge", "ridge_trees", "extra_trees"), "memory": None, "windows": (), "lead": 0, "shrink": True}
 _PRESETS = {"paper": {"learner": "forest", "memory": (), "windows": 2, "lead": 1, "shrink": False}}
-_RESERVED = ("uncorrected", "bias removal", "corrected")
+_RESERVED = ("uncorrected", "bias removal", "scaling", "symptoms", "corrected")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,7 @@ class Recipe(Stored):
     shrink: bool
     holdout: float
     seed: int
+    transform: str | None = None
     own: dict[str, Any] = field(default_factory=dict)
 
     def estimator(self, name: str) -> Any:
@@ -46,7 +46,7 @@ class Recipe(Stored):
         return replace(self, learners=learners)
 
 
-def recipe_from(preset: Any, statistics: Any, holdout: Any, seed: Any, **options: Any) -> Recipe:
+def recipe_from(preset: Any, statistics: Any, holdout: Any, seed: Any, transform: Any, **options: Any) -> Recipe:
     """Check the options. One that is None takes the preset's value."""
     usual = _USUAL if preset is None else _PRESETS[one_of("preset", preset, _PRESETS)]
     given: dict[str, Any] = {name: usual[name] if value is None else value for name, value in options.items()}
@@ -57,7 +57,7 @@ def recipe_from(preset: Any, statistics: Any, holdout: Any, seed: Any, **options
     if preset is not None and "forest" in learners:
         learners["forest"] = {"validation": "oob"}
     memory = None if given["memory"] is None else [float(life) for life in _steps("memory", given["memory"])]
-    asked = _several(STATISTICS if statistics is None else statistics)
+    asked = _several(WINDOWS if statistics is None else statistics)
     windows = _steps("windows", given["windows"])
     if statistics is not None and not (windows and asked):
         raise ResidlensError("statistics and windows go together. Give both, such as windows=2, statistics='mean'.")
@@ -65,11 +65,12 @@ def recipe_from(preset: Any, statistics: Any, holdout: Any, seed: Any, **options
         learners,
         memory,
         windows,
-        list(dict.fromkeys(one_of("statistics", name, STATISTICS) for name in asked)),
+        list(dict.fromkeys(one_of("statistics", name, WINDOWS) for name in asked)),
         whole_number("lead", given["lead"], 0, MOST_LAGS),
         bool(given["shrink"]),
         fraction("holdout", holdout),
         seed,
+        None if transform is None else one_of("transform", transform, TRANSFORMS),
         own,
     )
 

@@ -7,14 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from residlens.correction.committee import fit_committees
+from residlens.correction import prediction
+from residlens.correction.committee import Part, fit_committees
 from residlens.correction.corrector import Corrector
 from residlens.correction.design import Design, Inputs
+from residlens.correction.forecasting.forecaster import Forecaster
+from residlens.correction.holdout import LEVEL
 from residlens.correction.imputation import Imputer
 from residlens.correction.recipe import Recipe
 from residlens.correction.record import Record
 from residlens.correction.sample import Sample, later_period
-from residlens.correction.trial import LEVEL
 from residlens.dispatch import connect
 from residlens.errors import ResidlensError, fraction, listing, whole_number
 from residlens.learners.forms import Unstored
@@ -22,20 +24,9 @@ from residlens.result import Result
 from residlens.stats.autocorrelation import mean_by_time
 from residlens.stats.bootstrap import block_counts, block_length
 from residlens.storage.atomic import PathLike
-from residlens.storage.stored import Stored
-from residlens.table.columns import as_frame, matching
-from residlens.table.contract import Roles, conform
+from residlens.table.contract import Roles
 
 RESAMPLES = 20
-_FEWEST_RESAMPLES, _REFITTED_ROWS = 5, 60_000
-
-
-@dataclass(frozen=True, eq=False)
-class Residuals(Stored):
-    """The rows of the record that were learned from, with their residuals."""
-
-    rows: np.ndarray
-    residual: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,51 +35,60 @@ class Correction(Result):
 
     view: ClassVar[str] = "correction"
 
-    scores: pd.DataFrame  # by method: rmse, mae, max_error, bias, and the ratio of the RMSE to the uncorrected one
+    scores: pd.DataFrame  # by method: errors, the ratio of the RMSE to the uncorrected one, and skill
     site_scores: pd.DataFrame  # the same for each site and method
     coverage: pd.DataFrame  # by level: the share of observations inside, and the mean width
+    class_coverage: pd.DataFrame | None  # of 90% intervals, at low and high values and by season
     ratio_interval: list[float]  # 90%, for the ratio of "corrected"
     held_out: pd.DataFrame  # the later period's rows: time, site, observed, simulated, corrected, lower, upper
-    weights: pd.Series  # by learner
-    strength: float  # the share of the learned correction that is applied
-    shrinkage: pd.DataFrame  # its factors, in the trial and in the final corrector
+    periods: pd.DataFrame | None  # each candidate's RMSE ratio in each period, when trained on those before it
+    weights: pd.Series  # by candidate
+    strength: float  # the share of their blend that is applied
+    shrinkage: pd.DataFrame  # what sets it, in the trial and in the final corrector
+    ungauged_scores: pd.DataFrame | None  # as scores, at sites that were held out whole
+    ungauged_sites: pd.DataFrame | None  # the same for each site
+    forecast_scores: pd.DataFrame | None  # for each horizon and method: rmse, mae, ratio to AR(1), crps, coverage
+    held_out_forecasts: pd.DataFrame | None
     places: pd.DataFrame | None  # the sites' coordinates
+    attributes: pd.DataFrame | None
     set_aside: dict[str, str]
     left_out: dict[str, int]
     notes: list[str]
     roles: Roles
+    issued: str | None  # an archive's column of issue times
     recipe: Recipe
     design: Design
     record: Record
-    residuals: Residuals
+    learned: np.ndarray  # the record's rows that were learned from
     corrector: Corrector
+    regional: Corrector | None  # for new sites
+    forecaster: Forecaster | None
     _refits: dict[int, pd.DataFrame] = field(default_factory=dict, init=False)
 
-    def predict(self, table: Any, *, level: float = LEVEL) -> pd.DataFrame:
-        """Correct the simulation in each row of ``table``. No observation and no later row is used.
-
-        The columns are ``corrected``, ``lower`` and ``upper``, and the flags ``out_of_range``, ``new_site``,
-        ``missing_input`` and ``short_history``. A row with no time, site or simulated value has no corrected value.
-        """
-        level, run = fraction("level", level), conform(_unobserved(table, self.roles), self.roles)
-        record, rows = self.record.continued(run)
-        sample = Sample.of(inputs := Inputs(self.design, record), rows, run.residual)
-        outside, beyond, missing = inputs.novelty(rows)
-        found = self.corrector.estimate(sample)
-        flags = {
-            "out_of_range": outside | self.corrector.committee.sites.past_the_ends(sample.place),
-            "new_site": sample.site < 0,
-            "missing_input": missing,
-            "short_history": found.unknown & ~missing,
-        }
-        columns = self.corrector.bounds(run.simulated, found, beyond, level) | flags
-        frame = run.labelled(pd.DataFrame(columns).astype(float))
-        return frame.fillna({name: float(name == "missing_input") for name in flags}).astype(dict.fromkeys(flags, bool))
-
     @property
-    def report_resamples(self) -> int:
-        """How many resamples the report shows. On a long record, 20 would take longer than the fit itself."""
-        return min(max(_REFITTED_ROWS // len(self.residuals.rows), _FEWEST_RESAMPLES), RESAMPLES)
+    def horizons(self) -> list[int]:
+        """Those that ``forecast`` gives, in steps."""
+        return list(self.forecaster.updaters) if self.forecaster else []
+
+    def predict(self, table: Any, *, level: float = LEVEL, attributes: Any = None) -> pd.DataFrame:
+        """Correct the simulation in each row of ``table``. No observation, later row or other site's row is used.
+
+        The columns are ``corrected``, ``lower`` and ``upper``; the flags ``out_of_range``, ``new_site``,
+        ``missing_input`` and ``short_history``; and ``out_of_range_columns``, which names those that are. A row with no
+        time, site or simulated value has no corrected value. ``attributes`` takes the place of those given in training.
+        """
+        return prediction.predict(self, table, fraction("level", level), attributes)
+
+    def forecast(
+        self, table: Any, *, level: float = LEVEL, latest: bool = False, attributes: Any = None
+    ) -> pd.DataFrame:
+        """Forecast each row of ``table`` at each horizon, from the observations up to its issue time and no later.
+
+        The columns are ``time``, ``site``, ``horizon``, ``corrected``, ``lower``, ``upper``, ``issued``, ``simulated``,
+        ``observation_age`` (in steps before ``time``) and ``missing_input``. ``latest=True`` keeps one forecast for
+        each time after a site's last observation or, of an archive, the last issue.
+        """
+        return prediction.forecast(self, table, fraction("level", level), bool(latest), attributes)
 
     def bootstrap(self, resamples: int = RESAMPLES, *, scheduler: Any = None) -> pd.DataFrame:
         """Each learner's RMSE on the later period, when refitted to block resamples of the earlier one."""
@@ -102,21 +102,24 @@ class Correction(Result):
         at_hand = {name: s for name, s in self.recipe.learners.items() if s is not None or name in self.recipe.own}
         if not at_hand:
             return pd.DataFrame()
-        sample = Sample.of(Inputs(self.design, self.record), self.residuals.rows, self.residuals.residual)
-        split = later_period(sample.tick, self.recipe.holdout)
-        moment, rng = (
-            np.unique(sample.tick[split.train], return_inverse=True)[1],
-            np.random.default_rng(self.recipe.seed),
-        )
+        sample = Sample.of(inputs := Inputs(self.design, self.record), self.learned)
+        split, rng = later_period(sample.tick, self.recipe.holdout), np.random.default_rng(self.recipe.seed)
+        moment = np.unique(sample.tick[split.train], return_inverse=True)[1]
         series = mean_by_time(sample.residual[split.train], moment)
-        length = block_length(series)
-        parts = [np.repeat(split.train, block_counts(len(series), length, rng)[moment]) for _ in range(resamples)]
-        later = Imputer.of(sample[split.train]).filled(sample[split.test])
-        most = self.record.values[self.residuals.rows[split.test], :1] - self.corrector.floor
+        drawn = (block_counts(len(series), block_length(series), rng)[moment] for _ in range(resamples))
+        parts = [Part(np.repeat(split.train, times), np.arange(sample.X.shape[1])) for times in drawn]
+        later, rows = Imputer.of(sample[split.train]).filled(sample[split.test]), self.learned[split.test]
+        # As in ``scores``: sites of unlike sizes are scored apart, and the median is taken.
+        group = np.zeros(len(rows)) if self.design.scaling.shared else self.record.site[rows]
+
+        def rmse(residual: np.ndarray) -> float:
+            errors = pd.Series(inputs.restored(rows, residual) - self.record.observed[rows])
+            return np.sqrt((errors**2).groupby(group).mean()).median()
+
         with connect(scheduler) as workers:
             committees = fit_committees(sample, parts, replace(self.recipe, learners=at_hand), workers)
-            errors = (np.minimum(one.predict(later), most) - later.residual[:, None] for one in committees)
-            return pd.DataFrame([np.sqrt(np.mean(each**2, axis=0)) for each in errors], columns=list(at_hand))
+            found = [list(map(rmse, one.predict(later).T[-len(at_hand) :])) for one in committees]
+        return pd.DataFrame(found, columns=list(at_hand))
 
     def save(self, path: PathLike) -> Path:
         """Write the corrector to one file, which ``residlens.load`` opens in Python and in R."""
@@ -129,11 +132,8 @@ class Correction(Result):
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers, as ``summary.json`` holds them."""
-        shown = ("scores", "ratio_interval", "coverage", "weights", "strength", "shrinkage", "set_aside", "left_out")
-        return super().summary() | {name: getattr(self, name) for name in (*shown, "notes")}
-
-
-def _unobserved(table: Any, roles: Roles) -> pd.DataFrame:
-    """Drop the observations, so that not even a fault in them can matter."""
-    table = as_frame(table)
-    return table.drop(columns=matching(table.columns, roles.observed))
+        shown = (
+            "scores ratio_interval coverage class_coverage weights strength shrinkage ungauged_scores forecast_scores"
+        )
+        parts = {name: getattr(self, name) for name in (*shown.split(), "set_aside", "left_out", "notes")}
+        return super().summary() | {name: part for name, part in parts.items() if part is not None}

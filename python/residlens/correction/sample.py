@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from residlens.correction.design import Inputs
+from residlens.correction.design import Design, Inputs
 from residlens.errors import ResidlensError
 from residlens.stats.folds import Fold, blocked_folds, buffer
 from residlens.table.contract import Run
@@ -14,12 +14,12 @@ FEWEST_TIMES = 12
 MOST_ROWS = 100_000
 _FEWEST_EARLIER = 8
 _FOLDS = 5
-_BY_ROW = ("X", "age", "count", "site", "place", "tick", "residual")
+_BY_ROW = ("X", "age", "count", "site", "place", "tick", "simulated", "size", "residual")
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Inputs and residuals, sorted by site and time."""
+    """Inputs and residuals on the scale that is learned, sorted by site and time."""
 
     X: np.ndarray
     age: np.ndarray  # of each value of X, in steps
@@ -27,17 +27,31 @@ class Sample:
     site: np.ndarray
     place: np.ndarray  # the site's label as a number, or NaN
     tick: np.ndarray
+    simulated: np.ndarray
+    size: np.ndarray  # Errors are taken to be in proportion to this.
     residual: np.ndarray
-    half_lives: np.ndarray  # by input; 0 if it is no exponentially weighted mean
+    design: Design
     sites: int
 
     @classmethod
-    def of(cls, inputs: Inputs, rows: np.ndarray, residual: np.ndarray) -> "Sample":
+    def of(cls, inputs: Inputs, rows: np.ndarray) -> "Sample":
         design, record = inputs.design, inputs.record
-        (X, age, count), site = inputs.matrices(rows), inputs.site_codes(rows)
+        (X, age, count), site, simulated = inputs.matrices(rows), inputs.site_codes(rows), inputs.columns[0][rows]
         places = pd.to_numeric(pd.Series(record.labels), errors="coerce").replace([-np.inf, np.inf], np.nan)
-        place = places.to_numpy(dtype=float)[record.site[rows]]
-        return cls(X, age, count, site, place, record.tick[rows], residual, design.half_lives, len(design.sites))
+        place, size = places.to_numpy(dtype=float)[record.site[rows]], design.size(simulated)
+        residual = inputs.residual(rows)
+        return cls(X, age, count, site, place, record.tick[rows], simulated, size, residual, design, len(design.sites))
+
+    def narrowed(self, columns: np.ndarray) -> "Sample":
+        """The same rows with only these features."""
+        if len(columns) == self.X.shape[1]:
+            return self
+        chosen = {name: getattr(self, name)[:, columns] for name in ("X", "age", "count")}
+        return replace(self, design=self.design.narrowed(columns), **chosen)
+
+    def pooled(self) -> "Sample":
+        """The same rows as if at one site, so that only their inputs tell them apart."""
+        return replace(self, site=np.zeros_like(self.site), place=np.full(len(self.site), np.nan), sites=1)
 
     def __getitem__(self, rows: np.ndarray) -> "Sample":
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})

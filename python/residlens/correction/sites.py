@@ -62,6 +62,15 @@ class Sites(Stored):
         rank = np.interp(place, np.asarray(self.line), np.arange(len(self.known)))
         return self.known[np.floor(rank).astype(int)], self.known[np.ceil(rank).astype(int)], rank % 1
 
+    def nearest(self, sample: Sample) -> np.ndarray:
+        """Each row's site; for an unseen one, its nearer neighbour on the line, or else -1."""
+        unseen = self.unseen(sample.site)
+        like = np.where(unseen, -1, sample.site)
+        if (between := unseen & self.on_line(sample.place)).any():
+            first, second, share = self.neighbours(sample.place[between])
+            like[between] = np.where(share < 0.5, first, second)
+        return like
+
     def stand_ins(self, rows: int) -> Iterator[np.ndarray]:
         """All the known sites, or an even spread of them, each repeated for ``rows``."""
         chosen = np.linspace(0, len(self.known) - 1, min(len(self.known), _MOST_STAND_INS)).round().astype(int)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from residlens.features.ewma import Ewma
+from residlens.features.ewma import Ewma, merged
 from residlens.features.history import History, rolling
 
 WINDOWS = ("sum", "mean", "min", "max")
@@ -44,10 +44,21 @@ class Supported(NamedTuple):
 
 
 class Builder:
-    """Features of ``drivers``, whose rows are sorted by ``site``, then ``tick``. No row is touched by a later one."""
+    """Features of ``drivers``, whose rows are sorted by ``site``, then ``tick``. No row is touched by a later one.
 
-    def __init__(self, drivers: Mapping[str, np.ndarray], tick: np.ndarray, site: np.ndarray, step: float) -> None:
-        self._drivers, self._history = drivers, History(tick, site, step)
+    Series may branch from those of another builder, as forecasts do from the past. ``trunk`` is that builder, and for
+    each row the last of its rows before the branch, or -1. Exponentially weighted means then carry on from there.
+    """
+
+    def __init__(
+        self,
+        drivers: Mapping[str, np.ndarray],
+        tick: np.ndarray,
+        site: np.ndarray,
+        step: float,
+        trunk: tuple["Builder", np.ndarray] | None = None,
+    ) -> None:
+        self._drivers, self._history, self._trunk = drivers, History(tick, site, step), trunk
         self._reach: dict[tuple[str, float], np.ndarray] = {}
         self._totals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._averages: dict[tuple[str, float], Ewma] = {}
@@ -79,16 +90,16 @@ class Builder:
         if transform in WINDOWS:
             return self._window(feature, rows)
         if transform == "ewma":
-            return Supported(*self._average(name, length).at(rows))
+            return Supported(*self._average(name, length, rows))
         values = self.column(feature, rows) if transform == "lag" else self._drivers[name][rows]
         gaps = np.isnan(values)
         age = np.where(gaps, np.nan, 0.0)
         if transform in ("lag", "category"):
             return Supported(values if transform == "lag" else (values == length).astype(float), age)
         if gaps.any():
-            values[gaps], age[gaps], _ = self._average(name, 1).at(rows[gaps])
+            values[gaps], age[gaps], _ = self._average(name, 1, rows[gaps])
         if transform == "rise":  # It is no better known than either of its parts.
-            mean, mean_age, weight = self._average(name, length).at(rows)
+            mean, mean_age, weight = self._average(name, length, rows)
             return Supported(values - mean, np.where(gaps, np.nan, mean_age), weight)
         return Supported(values, {"latest": age, "attribute": 0 * age}[transform])
 
@@ -106,10 +117,15 @@ class Builder:
         found, count = (rolling(values, within, name)[rows - span.start] for name in (feature.transform, "count"))
         return Supported(found, np.abs(feature.length - count))
 
-    def _average(self, driver: str, half_life: float) -> Ewma:
+    def _average(self, driver: str, half_life: float, rows: np.ndarray) -> np.ndarray:
         if (driver, half_life) not in self._averages:
             self._averages[driver, half_life] = Ewma(self._drivers[driver], self._elapsed, half_life)
-        return self._averages[driver, half_life]
+        found = self._averages[driver, half_life].at(rows)
+        if self._trunk is None:
+            return found
+        trunk, fork = self._trunk[0], self._trunk[1][rows]
+        since = np.where(fork >= 0, self._history.tick[rows] - trunk._history.tick[fork], np.inf) / self._history.step
+        return merged(trunk._average(driver, half_life, np.maximum(fork, 0)), found, since, half_life)
 
     @cached_property
     def _elapsed(self) -> np.ndarray:

@@ -38,6 +38,18 @@ class Ewma:
         return found[:, rows - start]
 
 
+def merged(older: np.ndarray, newer: np.ndarray, since: np.ndarray, half_life: float) -> np.ndarray:
+    """The average over two stretches, each as ``Ewma.at`` gives it. The older one ended ``since`` steps ago."""
+    with np.errstate(invalid="ignore"):
+        older = np.array(
+            [older[0], older[1] + since, np.where(since < np.inf, older[2] * 0.5 ** (since / half_life), 0)]
+        )
+        weight = older[2] + newer[2]
+        both = newer[:2] + (older[:2] - newer[:2]) * older[2] / weight
+    moments = np.where(older[2] == 0, newer[:2], np.where(np.isnan(newer[0]), older[:2], both))
+    return np.vstack([moments, weight])
+
+
 @kernel()
 def _recur(values: np.ndarray, elapsed: np.ndarray, half_life: float, state: np.ndarray, found: np.ndarray) -> None:
     """Fill ``found`` for the last rows of ``values``, and move ``state`` on to just before the first of those."""

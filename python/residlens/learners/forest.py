@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from residlens import trees
 from residlens.errors import one_of, whole_number
+from residlens.learners.quick import extra_trees
 from residlens.learners.tuning import Range, Settings, Space, tune
 from residlens.stats.folds import Fold, blocked_folds
 
-_QUICK = {"n_estimators": 32, "max_features": 0.4, "min_samples_leaf": 3, "min_weight_fraction_leaf": 5e-4}
 _MOST_ROWS_IN_A_TREE = 20_000
 _PILOT_TREES = 12
 
@@ -29,25 +29,7 @@ def space(rows: int, columns: int) -> Space:
     }
 
 
-class _Forest(RegressorMixin, BaseEstimator):
-    """An estimator that wraps one of scikit-learn's forests."""
-
-    def _grow(self, forest: Any, X: np.ndarray, y: np.ndarray) -> Self:
-        self.__dict__.pop("ensemble", None)
-        self.forest_ = forest.fit(X, y)
-        return self
-
-    @cached_property
-    def ensemble(self) -> trees.Ensemble:
-        """The fitted trees, converted once for each fit."""
-        return trees.from_model(self.forest_)
-
-    def predict(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.forest_.predict(validate_data(self, X, dtype=np.float32, reset=False))
-
-
-class QuickTrees(_Forest):
+class QuickTrees(RegressorMixin, BaseEstimator):
     """Extra trees with fixed settings. Above ``most_rows``, each tree draws that many rows."""
 
     def __init__(self, most_rows: int = 8_000, random_state: int = 0) -> None:
@@ -56,11 +38,20 @@ class QuickTrees(_Forest):
 
     def fit(self, X: Any, y: Any) -> "QuickTrees":
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True)
-        drawn = {"bootstrap": True, "max_samples": self.most_rows} if len(y) > self.most_rows else {}
-        return self._grow(ExtraTreesRegressor(**_QUICK, **drawn, random_state=self.random_state), X, y)
+        self.form_ = extra_trees(X, y, self.random_state, most_rows=whole_number("most_rows", self.most_rows, 1))
+        return self
+
+    @property
+    def ensemble(self) -> trees.Ensemble:
+        """The fitted trees."""
+        return self.form_
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.form_.predict(validate_data(self, X, dtype=np.float32, reset=False))
 
 
-class TunedForest(_Forest):
+class TunedForest(RegressorMixin, BaseEstimator):
     """A random forest that tunes itself in ``trials`` steps, unless ``settings`` for the forest are given.
 
     ``validation="blocked"`` scores on ``folds``, or else on contiguous blocks of the rows as given. ``"oob"`` scores
@@ -79,7 +70,18 @@ class TunedForest(_Forest):
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True, ensure_min_samples=2)
         self.settings_ = self.settings or self._search(X, y, folds)
         self.settled_ = {"settings": self.settings_}
-        return self._grow(_forest(self.settings_, len(y), self.random_state), X, y)
+        self.__dict__.pop("ensemble", None)
+        self.forest_ = _forest(self.settings_, len(y), self.random_state).fit(X, y)
+        return self
+
+    @cached_property
+    def ensemble(self) -> trees.Ensemble:
+        """The fitted trees, converted once for each fit."""
+        return trees.from_model(self.forest_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.forest_.predict(validate_data(self, X, dtype=np.float32, reset=False))
 
     def _search(self, X: np.ndarray, y: np.ndarray, folds: Sequence[Fold] | None) -> Settings:
         out_of_bag = one_of("validation", self.validation, ("blocked", "oob")) == "oob"

@@ -8,10 +8,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from residlens.learners import catalogue
-from residlens.learners.forms import LinearForm, SumForm, ZScores, form_of
-from residlens.stats.folds import Fold, blocked_folds
-
-_PENALTIES = np.geomspace(100, 1e-4, 13)
+from residlens.learners.forms import SumForm, form_of
+from residlens.learners.quick import ridge
+from residlens.stats.folds import Fold
 
 
 class BlockedRidge(RegressorMixin, BaseEstimator):
@@ -25,19 +24,8 @@ class BlockedRidge(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, folds: Sequence[Fold] | None = None) -> "BlockedRidge":
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
-        inputs = ZScores.of(X)
-        z = inputs.apply(X)
-        self.penalty_ = self.penalty
-        if self.penalty is None:
-            loss = np.zeros(len(_PENALTIES))
-            for fold in folds or blocked_folds(np.arange(len(y)), 4):
-                weights, intercepts = _path(z[fold.train], y[fold.train], _PENALTIES)
-                loss += ((z[fold.test] @ weights + intercepts - y[fold.test, None]) ** 2).sum(axis=0)
-            self.penalty_ = float(_PENALTIES[loss.argmin()])
-        weights, intercepts = _path(z, y, np.array([self.penalty_]))
-        self.coef_ = weights[:, 0] / inputs.scale
-        self.intercept_ = float(intercepts[0] - self.coef_ @ inputs.centre)
-        self.form_ = LinearForm(self.coef_, self.intercept_)
+        self.form_, self.penalty_ = ridge(X, y, folds, self.penalty)
+        self.coef_, self.intercept_ = self.form_.weights, self.form_.intercept
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -62,12 +50,3 @@ class BoostedRidge(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.form_.predict(validate_data(self, X, dtype=float, reset=False))
-
-
-def _path(z: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (columns x penalties) and intercepts."""
-    centre = z.mean(axis=0)
-    z = z - centre
-    variances, axes = np.linalg.eigh(z.T @ z / len(y))
-    weights = axes @ ((axes.T @ (z.T @ (y - y.mean()) / len(y)))[:, None] / (variances[:, None] + penalties))
-    return weights, y.mean() - centre @ weights

@@ -68,3 +68,15 @@ def random_folds(rows: int, count: int, repeats: int, seed: int) -> list[Fold]:
     rng = np.random.default_rng(seed)
     parts = [rng.permutation(rows) % count for _ in range(repeats)]
     return [Fold(np.flatnonzero(part != k), np.flatnonzero(part == k)) for part in parts for k in range(count)]
+
+
+def forward_folds(tick: np.ndarray, count: int) -> list[Fold]:
+    """Predict each of ``count`` periods but the first from all before it: a rolling origin (Tashman 2000)."""
+    period = periods(tick, count)
+    return [Fold(np.flatnonzero(period < held), np.flatnonzero(period == held)) for held in range(1, period.max() + 1)]
+
+
+def site_folds(site: np.ndarray, count: int) -> list[Fold]:
+    """Hold out whole sites, dealt in turn into up to ``count`` groups."""
+    group = np.unique(site, return_inverse=True)[1] % count
+    return [Fold(np.flatnonzero(group != held), np.flatnonzero(group == held)) for held in range(group.max() + 1)]

@@ -21,7 +21,7 @@ def inside(table, found):
 def test_an_error_with_memory_is_removed_down_to_near_the_noise(fitted, table):
     later = table[600:]
     found = fitted.predict(later.drop(columns="observed"))
-    assert list(found.columns) == ["corrected", "lower", "upper", *FLAGS, "short_history"]
+    assert list(found.columns) == ["corrected", "lower", "upper", *FLAGS, "short_history", "out_of_range_columns"]
     assert rl.metrics.rmse(later["observed"], found["corrected"]) < 1.25 * 0.3 * np.sqrt(4 / 3)
 
 
@@ -85,6 +85,8 @@ def test_a_row_outside_the_training_range_is_flagged_and_less_sure(fitted, table
     usual, gale = fitted.predict(table[:600]), fitted.predict(table[599:600].assign(wind=6.0))
     assert not usual[FLAGS].any(axis=None)
     assert gale["out_of_range"].all()
+    assert gale["out_of_range_columns"].item() == "wind"
+    assert (usual["out_of_range_columns"] == "").all()
     assert gale.eval("upper - lower").item() > usual.eval("upper - lower").quantile(0.99)
 
 
@@ -95,13 +97,31 @@ def test_a_quantity_that_was_never_negative_stays_so(fitted, table):
     assert signed.predict(low)["corrected"].min() < 0
 
 
-def test_an_unseen_site_gets_the_mean_of_the_known_ones_and_a_wider_interval(fitted_network, network):
+def test_beside_two_sites_an_unseen_one_gets_their_mean_and_a_wider_interval(network):
+    pair = rl.correct(network[:800].query("site in ['a', 'c']"))
     new = network.query("site == 'b'").assign(time=lambda rows: rows["time"] + pd.Timedelta(days=90_000))
-    found, known = fitted_network.predict(new), [fitted_network.predict(new.assign(site=site)) for site in "acd"]
+    found, known = pair.predict(new), [pair.predict(new.assign(site=site)) for site in "ac"]
     assert found["new_site"].all()
     np.testing.assert_allclose(found["corrected"], np.mean([one["corrected"] for one in known], axis=0))
     assert found.eval("upper - lower").mean() > max(one.eval("upper - lower").mean() for one in known)
     assert inside(new, found).mean() > 0.85
+
+
+def test_chunks_change_nothing(fitted_network, network, monkeypatch):
+    whole = fitted_network.predict(network)
+    monkeypatch.setattr("residlens.correction.prediction._CELLS", 6000)
+    same(fitted_network.predict(network), whole)
+
+
+def test_a_simulation_below_zero_lifts_the_bound_that_a_warm_season_suggested():
+    rng, days = np.random.default_rng(0), pd.date_range("2020-05-01", "2021-01-31", freq="6h")
+    simulated = 5 - 12 * np.cos(2 * np.pi * (days.day_of_year - 15) / 365) + rng.normal(0, 0.3, len(days))
+    run = pd.DataFrame({"time": days, "simulated": simulated, "observed": simulated + rng.normal(0.2, 0.2, len(days))})
+    winter = run.query("time >= '2020-12-01'")
+    found = rl.correct(run.query("time < '2020-10-01'")).predict(winter)
+    assert winter["simulated"].max() < 0
+    assert rl.metrics.rmse(winter["observed"], found["corrected"]) < 1.1 * np.hypot(0.2, 0.2)
+    assert inside(winter, found).mean() > 0.85
 
 
 def test_too_few_calibration_points_give_an_unbounded_interval(table):
@@ -123,7 +143,7 @@ def test_a_lead_hides_the_latest_drivers(table):
 def test_categories_are_matched_by_label(generate):
     run = generate(300).assign(gate=np.random.default_rng(0).choice(["open", "shut"], 300))
     run["observed"] -= 2 * (run["gate"] == "open")
-    gated, later = rl.correct(run[:250], learner="ridge"), run[250:]
+    gated, later = rl.correct(run[:250], learner="ridge", shrink=False), run[250:]
     same(gated.predict(later.astype({"gate": pd.CategoricalDtype(["shut", "ajar", "open"])})), gated.predict(later))
     effect = (
         gated.predict(later.assign(gate="shut"))["corrected"] - gated.predict(later.assign(gate="open"))["corrected"]

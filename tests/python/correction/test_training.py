@@ -97,9 +97,10 @@ def test_windows_are_the_papers_statistics(table):
 
 
 def test_each_learner_asked_for_is_scored_and_the_result_can_be_saved(table, tmp_path):
-    result = rl.correct(table[:120], learner=["gp", "mlp", "rvm"], memory=4, drivers="rain")
-    assert list(result.scores.index) == ["uncorrected", "bias removal", "gp", "mlp", "rvm", "corrected"]
-    assert result.scores["rmse"][2:].max() < result.scores.loc["bias removal", "rmse"]
+    names = ["gp", "mlp", "rvm"]
+    result = rl.correct(table[:120], learner=names, shrink=False, memory=4, drivers="rain")
+    assert list(result.scores.index) == ["uncorrected", "bias removal", "scaling", "symptoms", *names, "corrected"]
+    assert result.scores["rmse"][[*names, "corrected"]].max() < result.scores.loc["bias removal", "rmse"]
     assert_frame_equal(rl.load(result.save(tmp_path / "c")).predict(table), result.predict(table), check_exact=True)
 
 
@@ -126,6 +127,10 @@ def test_the_simulation_alone_is_enough(table):
         ({"windows": 2, "statistics": "median"}, "statistics must be one of"),
         ({"holdout": 0.999}, "leaves only"),
         ({"shrink": "no"}, "True or False"),
+        ({"transform": "cube"}, "transform must be one of"),
+        ({"horizons": [0]}, "horizons must be"),
+        ({"horizons": [1300]}, "Too few rows"),
+        ({"attributes": pd.DataFrame({"area": [1]})}, "need a table with sites"),
         ({"learner": []}, "empty"),
         ({"coordinates": "rain"}, "two columns"),
     ],

@@ -21,7 +21,7 @@ def test_a_map_needs_coordinates(fitted):
 
 def test_refits_scatter_around_each_learners_score(fitted_network):
     refits = fitted_network.bootstrap(4)
-    assert refits.shape == (4, 4)
+    assert refits.shape == (4, 3)
     assert (refits.std() > 0).all()
     np.testing.assert_allclose(refits.median(), fitted_network.scores.loc[refits.columns, "rmse"], rtol=0.35)
 
@@ -33,7 +33,7 @@ def test_the_command_line_corrects_and_predicts_as_python_does(cli, network, tmp
     assert status == 0
     assert "later period" in out
     assert len(pd.read_csv(tmp_path / "out/rows.csv")) == 800
-    assert (tmp_path / "out/report.html").read_text(encoding="utf-8").count("<img") == 7
+    assert (tmp_path / "out/report.html").read_text(encoding="utf-8").count("<img") == 6
 
     assert cli("predict", tmp_path / "out", tmp_path / "new.csv", "--level", 0.8, "-o", tmp_path / "p.csv")[0] == 0
     found, columns = pd.read_csv(tmp_path / "p.csv"), ["corrected", "lower", "upper"]
@@ -74,6 +74,15 @@ def test_a_site_with_one_row_does_not_push_a_well_observed_one_off_the_plot(fitt
     assert [text.get_text() for text in shown] == ["a", "c"]
 
 
-@pytest.mark.parametrize(("rows", "resamples"), [(600, 20), (3_000, 20), (10_000, 6), (100_000, 5)])
-def test_the_report_of_a_long_record_makes_fewer_refits(fitted, rows, resamples):
-    assert replace(fitted, residuals=replace(fitted.residuals, rows=np.arange(rows))).report_resamples == resamples
+def test_the_report_fits_nothing(fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("residlens.correction.committee._fit", None)
+    assert "Intervals" in replace(fitted).report(tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_findings_say_what_got_worse_and_when_a_plain_correction_did_better(fitted):
+    scores = fitted.scores.copy()
+    scores.loc["corrected", "kge"] = scores.loc["uncorrected", "kge"] - 0.1
+    scores.loc["bias removal", "ratio"] = scores.loc["corrected", "ratio"] / 2
+    said = " ".join(replace(fitted, scores=scores).findings())
+    assert "So the KGE gets worse" in said and "which is better" in said
+    assert "worse" not in " ".join(fitted.findings()) and "which is better" not in str(fitted)

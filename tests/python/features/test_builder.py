@@ -54,3 +54,13 @@ def test_spans_in_any_order_give_the_values_of_the_whole(transform, lead):
     for start in (0, 10, 40, 50, 20, 30):
         rows = np.arange(start, start + 10)
         np.testing.assert_allclose(by_span.column(feature, rows), whole[rows])
+
+
+@given(ROWS, st.integers(0, 19))
+def test_a_branch_carries_on_from_its_trunk(rows, cut):
+    elapsed, values = np.array(rows, dtype=float).T
+    time, cut, feature = np.cumsum(elapsed), cut % len(rows), Feature("x", "ewma", 3)
+    trunk, count = builder(np.where(np.arange(len(time)) < cut, values, 99), time), len(time) - cut
+    branch = Builder({"x": values[cut:]}, time[cut:], np.zeros(count, int), 1.0, (trunk, np.full(count, cut - 1)))
+    expected = builder(values, time).supported(feature, np.arange(cut, len(time)))
+    np.testing.assert_allclose(branch.supported(feature, np.arange(count)), expected, atol=1e-9)

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -9,6 +11,7 @@ import residlens as rl
 from residlens.learners import catalogue
 from residlens.learners.forest import expected_error
 from residlens.learners.forms import Unstored, form_of
+from residlens.learners.quick import extra_trees
 from residlens.stats.folds import Fold
 
 L = rl.learners
@@ -33,8 +36,26 @@ def bent(rows=120):
 def test_quick_trees_draw_a_bounded_number_of_rows():
     X, y = bent(900)
     model = L.QuickTrees(most_rows=200).fit(X, y)
-    assert {tree.tree_.weighted_n_node_samples[0] for tree in model.forest_} == {200}
+    nodes = model.ensemble.nodes
+    first = 200 * nodes.share[nodes.starts[:-1] + 1]  # the rows that go left at each root
+    np.testing.assert_allclose(first, first.round())
+    assert np.bincount(nodes.tree, nodes.column < 0).max() <= 200 // 3
     assert model.score(X[200:], y[200:]) > L.QuickTrees().fit(X[:200], y[:200]).score(X[200:], y[200:]) - 0.1
+
+
+def test_quick_trees_are_as_accurate_as_scikit_learns():
+    X, y = bent(1500)
+    peer = ExtraTreesRegressor(32, max_features=0.4, min_samples_leaf=3, random_state=0)
+    ours, theirs = (one.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) for one in (L.QuickTrees(), peer))
+    assert ours > max(theirs - 0.02, 0.8)
+
+
+def test_each_quick_tree_gives_the_means_of_its_leaves():
+    X, y = bent(300)
+    found = extra_trees(X, y, seed=1, trees=1, leaf=5).predict(X.astype(np.float32))
+    leaves = pd.Series(y).groupby(found)
+    np.testing.assert_allclose(leaves.mean(), leaves.mean().index, atol=1e-6)
+    assert leaves.size().min() >= 5 and leaves.ngroups > 25
 
 
 @pytest.mark.parametrize("estimator", SMALL, ids=lambda estimator: type(estimator).__name__)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from residlens.cli import options
-from residlens.cli.inputs import Files, read_files, read_in_chunks
+from residlens.cli.inputs import Files, read_in_chunks
 from residlens.cli.outputs import print_outcomes
-from residlens.errors import ResidlensError
+from residlens.errors import ResidlensError, listing
 from residlens.report.words import count
 from residlens.storage.atomic import refuse_overwriting, replacing
 
@@ -31,14 +31,15 @@ def command(
         Path, Option("--output", "-o", metavar="PATH", help="A .csv or .parquet file, or a folder.")
     ] = Path("predictions.csv"),
     level: Annotated[float | None, Option(help="The level of a corrector's intervals.  [default: 0.9]")] = None,
+    attributes: Annotated[Path | None, Option(metavar="FILE", help="For a corrector: a table of new sites.")] = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Apply a saved result to new rows."""
     saved = saved / "result.rlens" if saved.is_dir() else saved
     output = output if output.suffix.lower() in (".csv", ".parquet") else output / "predictions.csv"
-    refuse_overwriting([saved, *files], [output])
+    refuse_overwriting([saved, *files, *filter(None, [attributes])], [output])
 
-    from residlens.cli.predictions import predicted_rows
+    from residlens.cli.predictions import predicted_rows, read_attributes, read_new_rows
     from residlens.storage.archive import load
     from residlens.storage.export import write_csv
 
@@ -48,18 +49,16 @@ def command(
         raise ResidlensError(f"{holds}, which does not predict. Give the result of correct, diagnose or regionalise.")
     if level is not None and "level" not in inspect.signature(result.predict).parameters:
         raise ResidlensError(f"{holds}, which has no intervals. Leave out --level.")
+    if attributes is not None and "attributes" not in inspect.signature(result.predict).parameters:
+        raise ResidlensError(f"{holds}, which takes no table of sites. Leave out --attributes.")
     if hasattr(result, "predict_file"):
         chunks = (chunk for file in files for chunk in read_in_chunks(file, **result.reading()))
         print_outcomes(result.transfer.write(chunks, output, scheduler), output)
         return
     if scheduler is not None or output.suffix.lower() != ".csv":
         raise ResidlensError(f"{holds}. Only a regionalisation takes --scheduler, or writes Parquet.")
-    roles = getattr(result, "roles", None)
-    # A table that was read for training has its times in a column of the default name, whatever the file called it.
-    table = read_files(
-        files, time=None if roles is None or roles.time == "time" else roles.time, site=roles and roles.site
-    )
-    rows = predicted_rows(result, table, **({} if level is None else {"level": level}))
+    table, given = read_new_rows(files, result), {"level": level, "attributes": read_attributes(attributes, None)}
+    rows = predicted_rows(result, table, **{name: value for name, value in given.items() if value is not None})
     with replacing(output) as scratch:
         write_csv(rows, scratch)
     print("\n".join([f"Wrote {count(len(rows), 'row')} to {output}", *_remarks(rows, table)]))
@@ -68,4 +67,7 @@ def command(
 def _remarks(rows: "pd.DataFrame", table: "pd.DataFrame") -> list[str]:
     raised = {text: int(rows[flag].sum()) for flag, text in _FLAGS.items() if flag in rows}
     flags = [f"{count(many, 'row')} {text}." for text, many in raised.items() if many]
+    if "out_of_range_columns" in rows and rows["out_of_range"].any():
+        names = {name for text in rows["out_of_range_columns"].unique() for name in text.split(", ") if name}
+        flags.insert(1, f"Out of range: {listing(sorted(names))}.")
     return [f"- {remark}" for remark in (*flags, *table.attrs.get("notes", []))]

@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from residlens.report.correction.plots import PLOTS
+from residlens.report import hydrology
+from residlens.report.correction.plots import PLOTS, shown
 from residlens.report.correction.sentences import findings, later_period
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count
+from residlens.stats.scores import SCORES
 from residlens.table.times import duration_text
 
 if TYPE_CHECKING:
@@ -15,20 +17,28 @@ if TYPE_CHECKING:
 
 __all__ = ["PLOTS", "findings", "page"]
 
-_HEADINGS = {"rmse": "RMSE", "mae": "mean absolute error", "max_error": "largest error", "mean_width": "mean width"}
+_HEADINGS = {name: score.label for name, score in SCORES.items()} | {"mean_width": "mean width", "crps": "CRPS"}
 _TRIAL = (
-    "The learners, their weights, the shrinkage and the intervals were all chosen on the earlier rows alone. Each "
-    "learner is shown with its whole correction; 'corrected' is their blend, after shrinkage."
+    "The candidates, their weights and the intervals were all chosen on the earlier rows alone. Each candidate is "
+    "shown with its whole correction; 'corrected' is what is applied of their blend."
 )
+_SCORES = "Bias is the value minus the observation. Ratio is the RMSE over the uncorrected one."
 _INTERVALS = (
-    "The intervals are conformal: their width comes from the errors in held-out periods, scaled by how large an error "
-    "is expected in each row. They hold on average, if the future is like the record, and not in every season."
+    "The intervals are conformal: their width comes from the errors of periods that were predicted from the past, "
+    "scaled by how large an error is expected in each row. They hold if the future is like the record."
 )
-_BY_SITE = "RMSE, mean absolute error (MAE) and largest error at each site. The field site_scores has each learner."
-_REFITS = "Each learner, refitted to {} block resamples of the earlier period. A narrow histogram is a robust learner."
+_BY_SITE = "RMSE, mean absolute error (MAE) and largest error at each site. The field site_scores has each candidate."
+_FORECASTS = (
+    "Persistence repeats the last observation, and AR(1) carries the last error forward. The CRPS scores the whole "
+    "distribution; for a single value it is the absolute error."
+)
+_PERIODS = (
+    "Each candidate's RMSE over the uncorrected one, in each period, when trained on the rows before it. The weights "
+    "are the best over these periods. A flow's errors are taken relative to its size."
+)
 _SHRINKAGE = (
-    "Strength is the share of the learned correction that is applied. It is the product of how much of it held-out "
-    "periods bore out (slope), how sure that is (evidence), and whether the record is long enough (length)."
+    "Strength is the share of the blend that is applied: what stacking gives it beside no correction, if its gain is "
+    "beyond chance (evidence), and as far as that gain still lasts (recency)."
 )
 
 
@@ -39,33 +49,40 @@ def page(result: "Correction") -> Page:
         return Figure(result, PLOTS[kind], caption, options)
 
     several = result.site_scores["site"].nunique() > 1
-    later: list[str | Figure | Table] = [
+    blocks: dict[str, list[str | Figure | Table]] = {}
+    blocks["On a later period"] = [
         _TRIAL,
         figure("series", "The later period" + (", at up to four sites." if several else ".")),
-        figure("scores", "Errors in the later period."),
-        _table(result.scores, "Bias is the value minus the observation. Ratio is the RMSE over the uncorrected one."),
+        _table(result.scores, _SCORES + " Skill is that of the median site." * several),
+        *hydrology.figures(result, shown)[: 3 if result.design.scaling.amount else 1 : 2],
     ]
-    sections = [Section("On a later period", later)]
+    if result.forecast_scores is not None:
+        blocks["Forecasts"] = [
+            figure("horizons", _FORECASTS),
+            figure("forecasts", "Forecasts around the highest observation of the later period."),
+            _table(result.forecast_scores, "Ratio is the RMSE over that of AR(1)."),
+        ]
     if several:
-        blocks: list[str | Figure | Table] = [figure("sites", "RMSE by site, for up to 40 that held the most error.")]
+        blocks["By site"] = [figure("sites", "RMSE by site, for up to 40 that held the most error.")]
         if result.places is not None:
-            blocks += [
-                figure("map", "The mean absolute error."),
-                figure("map", "The largest error.", score="max_error"),
-            ]
-        sections.append(Section("By site", [*blocks, _table(_by_site(result), _BY_SITE)]))
-    held = [_INTERVALS, figure("coverage", "Coverage in the later period."), _table(result.coverage)]
-    sections.append(Section("Intervals", held))  # type: ignore[arg-type]
-    if not result.bootstrap(resamples := result.report_resamples).empty:
-        sections.append(Section("Robustness", [figure("bootstrap", _REFITS.format(resamples), resamples=resamples)]))
-    final = [_table(result.weights.to_frame()), _table(result.shrinkage, _SHRINKAGE)]
-    sections.append(Section("The final corrector", final))
-    subtitle = f"Learned from {count(len(result.residuals.rows), 'row')}; tried on the {later_period(result)}"
+            blocks["By site"] += [figure("map", "The mean absolute error.")]
+            blocks["By site"] += [figure("map", "The largest error.", score="max_error")]
+        blocks["By site"].append(_table(_by_site(result), _BY_SITE))
+    if result.ungauged_scores is not None:
+        caption = "Each site's later period, predicted from the earlier period of other sites."
+        blocks["Ungauged sites"] = [figure("ungauged", caption), _table(result.ungauged_scores, _SCORES)]
+    blocks["Intervals"] = [_INTERVALS, _table(result.coverage)]
+    if result.class_coverage is not None and len(result.class_coverage):
+        blocks["Intervals"].append(_table(result.class_coverage, "90% intervals, by corrected value and by season."))
+    periods = [] if result.periods is None else [_table(result.periods, _PERIODS)]
+    blocks["The final corrector"] = [*periods, _table(result.weights.to_frame()), _table(result.shrinkage, _SHRINKAGE)]
+    subtitle = f"Learned from {count(len(result.learned), 'row')}; tried on the {later_period(result)}"
+    sections = [Section(title, parts) for title, parts in blocks.items()]
     return Page("Can the error be corrected?", subtitle, findings(result), sections, _settings(result))
 
 
 def _table(frame: pd.DataFrame, caption: str = "") -> Table:
-    return Table(frame.rename(columns=_HEADINGS), caption)
+    return Table(frame.dropna(axis=1, how="all").rename(columns=_HEADINGS), caption)
 
 
 def _by_site(result: "Correction") -> pd.DataFrame:
@@ -78,6 +95,8 @@ def _by_site(result: "Correction") -> pd.DataFrame:
 
 
 def _unseen_rule(result: "Correction") -> str:
+    if result.regional is not None:
+        return "by its inputs and attributes"
     return "the mean of the known sites" if result.corrector.committee.sites.line is None else "between its neighbours"
 
 
@@ -98,6 +117,8 @@ def _settings(result: "Correction") -> dict[str, Any]:
         "statistics": recipe.statistics if recipe.windows else [],
         "lead": spans([recipe.lead]),
         "an unseen site": [] if roles.site is None else _unseen_rule(result),
+        "transform": recipe.transform,
+        "horizons": spans(result.horizons),
         "shrink": recipe.shrink,
         "holdout": recipe.holdout,
         "seed": str(recipe.seed),

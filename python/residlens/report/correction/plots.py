@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from residlens.correction.baselines import BASELINES
+from residlens.correction.holdout import LEVEL
 from residlens.correction.result import RESAMPLES
-from residlens.correction.trial import LEVEL
 from residlens.errors import ResidlensError, one_of
-from residlens.report import style
+from residlens.report import hydrology, style
+from residlens.report.correction.sentences import horizon_text
 from residlens.report.series import line, time_axis, time_values
 from residlens.report.style import Plot, label, legend_above, panels
 from residlens.report.words import number, percent
+from residlens.table.times import duration_text
 from residlens.table.values import label_text
 
 if TYPE_CHECKING:
@@ -21,8 +24,16 @@ if TYPE_CHECKING:
 
 _MOST_PANELS = 4
 _MOST_SITES = 40
+_WINDOW = 150  # rows
+_NO_HORIZONS = "This corrector makes no forecasts. Fit it with horizons=[1, 3, 7]."
+_FORECASTS = {
+    "uncorrected": (style.SIMULATED, "s"),
+    "persistence": (style.GREY, "^"),
+    "AR(1)": (style.INK, "v"),
+    "forecast": (style.CORRECTED, "o"),
+}
 _TITLES = {"rmse": "RMSE", "mae": "Mean absolute error", "max_error": "Largest error"}
-_COLOURS = {"uncorrected": style.SIMULATED, "corrected": style.CORRECTED, "bias removal": style.GREY}
+_COLOURS = {"uncorrected": style.SIMULATED, "corrected": style.CORRECTED, **dict.fromkeys(BASELINES, style.GREY)}
 
 
 def series(result: "Correction", ax: "Axes", site: Any = None) -> None:
@@ -34,19 +45,19 @@ def series(result: "Correction", ax: "Axes", site: Any = None) -> None:
     sites = list(spread) if site is None else [one_of("site", label_text(site), counts.index)]
     axes = [ax] if len(sites) == 1 else panels(ax, len(sites), sharex=True)
     for panel, name in zip(axes, sites, strict=True):
-        own = rows[rows["site"] == name]
-        _band(panel, own)
-        for column, colour in (
-            ("simulated", style.SIMULATED),
-            ("corrected", style.CORRECTED),
-            ("observed", style.OBSERVED),
-        ):
-            line(panel, own["time"], own[column], color=colour, label=column, linewidth=0.9)
+        _lines(panel, rows[rows["site"] == name], "corrected")
         if result.roles.site is not None:
             panel.set_title(f"{label(result.roles.site, most=16)} {label(name, most=20)}", loc="right", size=9, pad=2)
-        time_axis(panel, own["time"])
     axes[len(axes) // 2].set_ylabel(label(result.roles.observed, result.roles.unit), y=0.5 if len(axes) % 2 else 1.1)
     legend_above(axes[0])
+
+
+def _lines(ax: "Axes", rows: pd.DataFrame, name: str) -> None:
+    _band(ax, rows)
+    line(ax, rows["time"], rows["simulated"], color=style.SIMULATED, label="simulated", linewidth=0.9)
+    line(ax, rows["time"], rows["corrected"], color=style.CORRECTED, label=name, linewidth=0.9)
+    line(ax, rows["time"], rows["observed"], color=style.OBSERVED, label="observed", linewidth=0.9)
+    time_axis(ax, rows["time"])
 
 
 def _band(ax: "Axes", rows: pd.DataFrame) -> None:
@@ -78,9 +89,15 @@ def _by_site(result: "Correction", score: str) -> pd.DataFrame:
     return table.pivot(index="site", columns="method", values=score).loc[table["site"].unique()]
 
 
+def _scales(result: "Correction") -> pd.Series:
+    return pd.Series(result.design.scaling.scales[:-1], result.design.sites)
+
+
 def sites(result: "Correction", ax: "Axes") -> None:
     """RMSE before and after, at the sites that held the most squared error."""
-    rmse = _by_site(result, "rmse")
+    rmse, quantity = _by_site(result, "rmse"), label("RMSE", result.roles.unit)
+    if not result.design.scaling.shared:
+        rmse, quantity = rmse.div(_scales(result)[rmse.index], axis=0), "RMSE, in site standard deviations"
     held = _by_site(result, "rows")["uncorrected"] * rmse["uncorrected"] ** 2
     rmse = rmse[rmse.index.isin(held.nlargest(_MOST_SITES).index)]
     places = np.arange(len(rmse))
@@ -88,7 +105,7 @@ def sites(result: "Correction", ax: "Axes") -> None:
     for name, marker in (("uncorrected", "o"), ("bias removal", "_"), ("corrected", "D")):
         ax.plot(places, rmse[name], marker, color=_COLOURS[name], label=name, markersize=9 if marker == "_" else 5)
     ax.set_xticks(places, [label(name, most=14) for name in rmse.index], rotation=90 if len(rmse) > 8 else 0)
-    ax.set(xlim=(-0.6, len(rmse) - 0.4), ylim=(0, None), ylabel=label("RMSE", result.roles.unit))
+    ax.set(xlim=(-0.6, len(rmse) - 0.4), ylim=(0, None), ylabel=quantity)
     ax.set_xlabel(label(result.roles.site or ""))
     legend_above(ax)
 
@@ -99,6 +116,8 @@ def site_map(result: "Correction", ax: "Axes", score: str = "mae") -> None:
         raise ResidlensError("The sites have no coordinates. Name them, as in coordinates=['lon', 'lat'].")
     score = one_of("score", score, _TITLES)
     errors = _by_site(result, score)[["uncorrected", "corrected"]]
+    unit = result.roles.unit if result.design.scaling.shared else "site standard deviations"
+    errors = errors.div(_scales(result)[errors.index], axis=0)
     east, north = result.places.loc[errors.index].to_numpy().T
     in_degrees = result.places.columns[1].lower().startswith("lat") and np.abs(north).max() < 89
     axes = panels(ax, 1, 2, sharex=True, sharey=True)
@@ -111,7 +130,7 @@ def site_map(result: "Correction", ax: "Axes", score: str = "mae") -> None:
         panel.margins(0.1)
         panel.locator_params(nbins=4)
     axes[0].set_ylabel(label(result.places.columns[1]))
-    ax.figure.colorbar(dots, ax=axes, label=label(_TITLES[score], result.roles.unit))
+    ax.figure.colorbar(dots, ax=axes, label=label(_TITLES[score], unit))
 
 
 def coverage(result: "Correction", ax: "Axes") -> None:
@@ -141,11 +160,73 @@ def bootstrap(result: "Correction", ax: "Axes", resamples: int = RESAMPLES) -> N
     legend_above(axes[0])
 
 
+def horizons(result: "Correction", ax: "Axes") -> None:
+    """The forecasts' RMSE, CRPS and coverage by horizon, beside those of the plain ways to forecast."""
+    if result.forecast_scores is None:
+        raise ResidlensError(_NO_HORIZONS)
+    table, roles = result.forecast_scores.pivot(index="horizon", columns="method"), result.roles
+    unit, axes = roles.unit if result.design.scaling.shared else "site s.d.", panels(ax, 1, 3, sharex=True)
+    for panel, score in zip(axes, ("rmse", "crps"), strict=False):
+        for name, (colour, marker) in _FORECASTS.items():
+            panel.plot(table.index, table[score][name], marker=marker, markersize=4, color=colour, label=name)
+        panel.set(title=label(score.upper(), unit), ylim=(0, None))
+    axes[2].axhline(100 * LEVEL, color=style.GREY, linestyle="--")
+    axes[2].plot(table.index, 100 * table["coverage"]["forecast"], "o-", markersize=4, color=style.CORRECTED)
+    axes[2].set(title=f"Inside {percent(LEVEL)} intervals (%)", ylim=(min(70, axes[2].get_ylim()[0]), 100))
+    axes[1].set_xlabel(
+        f"Horizon (steps of {duration_text(roles.step, roles.dated)})" if roles.dated else "Horizon (steps)"
+    )
+    axes[0].locator_params("x", integer=True, min_n_ticks=1)
+    axes[0].legend(fontsize=8, loc="best")
+
+
+def forecasts(result: "Correction", ax: "Axes", horizon: int | None = None, site: Any = None) -> None:
+    """The forecasts at one ``horizon``, by default the longest, around the highest observation of the later period."""
+    if (rows := result.held_out_forecasts) is None:
+        raise ResidlensError(_NO_HORIZONS)
+    steps = one_of("horizon", label_text(horizon or result.horizons[-1]), map(str, result.horizons))
+    rows = rows[rows["horizon"] == int(steps)].drop_duplicates(["site", "time"])
+    sites = rows["site"].astype(str)
+    name = sites.mode().iloc[0] if site is None else one_of("site", label_text(site), sites.unique())
+    rows = rows[sites == name]
+    start = int(np.clip(rows["observed"].argmax() - _WINDOW // 2, 0, max(len(rows) - _WINDOW, 0)))
+    _lines(ax, rows[start : start + _WINDOW], "forecast")
+    where = "" if result.roles.site is None else f"{label(name, most=20)}, "
+    ax.set_title(f"{where}{horizon_text(result, int(steps))} ahead", loc="right", size=9, pad=2)
+    ax.set_ylabel(label(result.roles.observed, result.roles.unit))
+    legend_above(ax)
+
+
+def ungauged(result: "Correction", ax: "Axes") -> None:
+    """Each site's RMSE ratio when it was held out whole, and when only its later period was."""
+    if result.ungauged_sites is None:
+        raise ResidlensError("No site was held out: that takes three sites with earlier and later observations.")
+    for table, name, colour in (
+        (result.site_scores, "gauged: its earlier rows were learned from", style.SKY),
+        (result.ungauged_sites, "ungauged: held out whole", style.CORRECTED),
+    ):
+        ratios = np.sort(table.loc[table["method"] == "corrected", "ratio"].dropna())
+        shares = 100 * (np.arange(len(ratios)) + 0.5) / len(ratios)
+        ax.plot(ratios, shares, "o-" if len(ratios) <= _MOST_SITES else "-", markersize=4, color=colour, label=name)
+    ax.axvline(1, color=style.GREY, linestyle="--", zorder=0)
+    ax.set(xlabel="RMSE over the uncorrected one; above 1, harm", ylabel="Sites at or below (%)", ylim=(0, 100))
+    legend_above(ax)
+
+
+def shown(result: "Correction") -> hydrology.Hydrographs:
+    """The later period, for the figures that every workflow shares."""
+    runs, roles = {"simulated": "Simulated", "corrected": "Corrected"}, result.roles
+    return hydrology.Hydrographs(result.held_out, runs, str(roles.observed), roles.unit, result.design.scaling.amount)
+
+
 PLOTS = {
     "series": Plot(series, (7.5, 4.4)),
-    "scores": Plot(scores, (7.5, 2.4)),
+    "scores": Plot(scores, (7.5, 2.7)),
     "sites": Plot(sites),
     "map": Plot(site_map),
     "coverage": Plot(coverage, (4.5, 3.2)),
     "bootstrap": Plot(bootstrap),
-}
+    "horizons": Plot(horizons, (7.5, 3.0)),
+    "forecasts": Plot(forecasts),
+    "ungauged": Plot(ungauged),
+} | hydrology.plots(shown)
