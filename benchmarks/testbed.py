@@ -5,7 +5,7 @@ gets rain with 25% lognormal noise, so that even a sound model errs.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numba
@@ -26,6 +26,18 @@ RANGES = {
     "quick_rate": (0.15, 0.4),
     "slow_rate": (0.015, 0.05),
     "routing": (0.3, 0.6),  # the share of a day's runoff that arrives later
+}
+
+# What a modeller would allow: wider than the drawn values, their halves and their doubles.
+LIMITS = {name: (low / 3, 3 * high) for name, (low, high) in RANGES.items()}
+LIMITS |= {"quick_rate": (0.05, 1.0), "routing": (0.1, 0.95)}
+# Each missing process, and the parts that name it. The model multiplies pet by evaporation, so those two are one.
+PROCESSES = {
+    "snow undercatch": ("precip",),
+    "seasonal evaporation": ("evaporation", "pet"),
+    "seasonal melt": ("melt",),
+    "seasonal quick_rate": ("quick_rate",),
+    "seasonal slow_rate": ("slow_rate",),
 }
 
 
@@ -99,3 +111,34 @@ def catchment(seed: int, weather: str | None = None) -> Catchment:
     parameters = {name: float(rng.uniform(*ends)) for name, ends in RANGES.items()}
     forcing = true.assign(precip=true["precip"] * rng.lognormal(-(0.25**2) / 2, 0.25, len(true)))
     return Catchment(true, forcing, parameters, observe(hbv(parameters, true), seed))
+
+
+def wrong_parameter(seed: int, name: str) -> tuple[Catchment, dict[str, float]]:
+    """A catchment, and its parameters with one of them too low or too high by a factor of 1.7 to 2.3."""
+    rng, found = np.random.default_rng([seed, 12]), catchment(seed, "snowy" if name == "melt" else None)
+    value = found.parameters[name] * rng.uniform(1.7, 2.3) ** rng.choice([-1, 1])
+    return found, found.parameters | {name: float(np.clip(value, *LIMITS[name]))}
+
+
+def missing_process(seed: int, process: str) -> Catchment:
+    """A catchment with a process that the model lacks. Snow is 45% more than is caught; a rate swings by exp(±0.4)."""
+    name = PROCESSES[process][0]
+    found = catchment(seed, "snowy" if name in ("precip", "melt") else None)
+    if name == "precip":
+        caught = found.forcing["precip"] / np.where(found.forcing["air_temp"] < 0, 1.45, 1)
+        return replace(found, forcing=found.forcing.assign(precip=caught))
+    peak = 172 if name == "melt" else np.random.default_rng([seed, 13]).uniform(0, 365)
+    swing = np.exp(0.4 * np.cos(2 * np.pi * (found.weather["time"].dt.day_of_year.to_numpy() - peak) / 365.25))
+    flow = hbv(found.parameters | {name: found.parameters[name] * swing}, found.weather)
+    return replace(found, observed=observe(flow, seed))
+
+
+def calibrated(found: Catchment, power: float = 0.5) -> dict[str, float]:
+    """The least-squares parameters, for flows raised to ``power``."""
+    from scipy.optimize import least_squares
+
+    def errors(logs: np.ndarray) -> np.ndarray:
+        return (hbv(dict(zip(RANGES, np.exp(logs), strict=True)), found.forcing) ** power - found.observed**power)[WARMUP:]
+
+    fit = least_squares(errors, np.log([*found.parameters.values()]), bounds=np.log([*LIMITS.values()]).T, ftol=1e-5)
+    return dict(zip(RANGES, np.exp(fit.x).tolist(), strict=True))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:  # For editors and type checkers, which cannot follow imports 
     from residlens.correction.correct import correct
     from residlens.diagnosis.diagnose import diagnose
     from residlens.explain import explain
+    from residlens.location.locate import locate
+    from residlens.location.parameters import locate_plan
     from residlens.regionalisation.regionalise import regionalise
     from residlens.storage.archive import load
     from residlens.table.join import join
@@ -35,6 +37,8 @@ _HOMES = {
     "cluster": "clusters",
     "compare": "comparison.compare",
     "correct": "correction.correct",
+    "locate": "location.locate",
+    "locate_plan": "location.parameters",
     "regionalise": "regionalisation.regionalise",
     "load": "storage.archive",
 }

@@ -1,0 +1,64 @@
+"""Judge the suggested change on the period that did not choose it, and set each part against a diagnosis's regimes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from residlens.comparison.compare import compare
+from residlens.comparison.regimes import match_regimes
+from residlens.comparison.result import Comparison
+from residlens.errors import ResidlensError
+from residlens.location.constants import share
+from residlens.stats.transforms import Transform
+from residlens.table.contract import Run
+
+_COLUMNS = ["against", "errors", "change", "lower", "upper", "verdict"]
+
+
+def judged(
+    rows: pd.DataFrame, run: Run, transform: Transform | None, level: float, seed: int, notes: list[str]
+) -> tuple[Comparison | None, pd.DataFrame]:
+    """Compare ``suggested`` with ``current``, and with ``refitted`` if it is there. ``rows`` are sorted as ``run``."""
+    held_out = (rows["period"] == "validation").to_numpy()
+    if "suggested" not in rows or not held_out.any():
+        return None, pd.DataFrame(columns=_COLUMNS)
+    plain = rows[held_out].drop(columns="period")
+    plain.attrs = {"units": dict.fromkeys(plain.select_dtypes("float"), run.roles.unit) if run.roles.unit else {}}
+    forms = {"plain": plain}
+    if transform is not None:
+        values = plain.filter(["observed", "current", "refitted", "suggested"])
+        forms[transform.kind] = plain.assign(**values.apply(lambda one: transform.apply(one, run.site[held_out])))
+    try:
+        made = {
+            (before, errors): compare(table, before=before, after="suggested", level=level, seed=seed)
+            for before in rows.filter(["current", "refitted"])
+            for errors, table in forms.items()
+        }
+    except ResidlensError as error:
+        notes.append(f"The validation period could not judge the change. {error}")
+        return None, pd.DataFrame(columns=_COLUMNS)
+    checks = [[*key, *one.overall.iloc[0][_COLUMNS[2:-1]], one.verdict] for key, one in made.items()]
+    return made["current", "plain"], pd.DataFrame(checks, columns=_COLUMNS)
+
+
+def holds(checks: pd.DataFrame) -> bool | None:
+    """Whether the change beats each rival by some measure, and loses to none by any."""
+    if checks.empty:
+        return None
+    wins = (checks["verdict"] == "better").groupby(checks["against"]).any()
+    return bool(wins.all() and not (checks["verdict"] == "worse").any())
+
+
+def by_regime(
+    diagnosis: Any, run: Run, current: np.ndarray, mended: dict[str, np.ndarray], scored: np.ndarray, notes: list[str]
+) -> pd.DataFrame:
+    """The share of each regime's squared error that each of the ``mended`` runs removes."""
+    regime, when = match_regimes(diagnosis, replace(run, simulated=np.where(scored, current, np.nan)), notes)
+    found = []
+    for number, words in when.items():
+        inside = scored & (regime == number)
+        before = (current - run.observed)[inside] ** 2
+        found += [(number, words, name, share((one - run.observed)[inside] ** 2, before)) for name, one in mended.items()]
+    return pd.DataFrame(found, columns=["regime", "when", "change", "share"])

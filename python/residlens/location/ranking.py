@@ -1,0 +1,208 @@
+"""Rank the constants and the processes, and set them out as tables."""
+
+import calendar
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from residlens.location import processes
+from residlens.location.conditions import SEASON, Condition
+from residlens.location.constants import STEP, Alone, Refit, as_good, share
+from residlens.location.experiment import Experiment
+from residlens.location.inputs import Input
+from residlens.location.misfit import Misfit
+from residlens.location.processes import Candidate, Part
+from residlens.location.verdict import CONSTANTS, LEAST_CONSTANT, LEAST_PROCESS, LEVEL, Evidence
+
+_FINALISTS = 4
+_TOGETHER = ""  # No parameter has this name.
+_NEGLIGIBLE = 0.005  # of the first error: what is left of a nearly perfect refit is only the search's tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Everything that was tried, best first. A gain is a share that passed the test, or else 0."""
+
+    alone: list[Alone]
+    fit: Refit
+    candidates: list[Candidate]
+    twins: dict[str, tuple[Part, float]]  # by input: the parameter that acts as it does, and the ratio of their moves
+    together: float
+    needs_all: bool  # No one parameter does most of what they do together.
+    pressing: dict[int, int]  # by place: the side on which a parameter would gain by leaving its range
+    constants_gain: float
+    process_gain: float
+    p_constants: dict[str, float]
+    p_processes: dict[str, float]
+
+
+def rank(
+    experiment: Experiment,
+    current: np.ndarray,
+    alone: list[Alone],
+    fit: Refit,
+    parts: list[Part],
+    conditions: list[Condition],
+    misfit: Misfit,
+    reserve: int,
+    rng: np.random.Generator,
+) -> Ranking:
+    """Test every change, and spend the last ``reserve`` runs, but one, on trying the leading processes."""
+    target, evidence, before = misfit.target, Evidence(misfit.target.tick, rng), misfit(current)
+    changes = {experiment.free[one.profile.place].name: one.simulated for one in alone} | {_TOGETHER: fit.simulated}
+    for name, simulated in changes.items():
+        evidence.add(CONSTANTS, name, before[:, 0], (misfit(simulated) - before)[:, :, None])
+
+    blind = misfit.without(fit.sensitivities)
+    error, best = blind(fit.simulated)[:, 0], dict[Part, Candidate]()
+    for part, members, pattern in processes.patterns(experiment, fit, parts, conditions, misfit, reserve):
+        left = processes.beyond_constants(pattern, blind)
+        evidence.add(members[0].family, part.name, error, left)
+        candidate = processes.best_of(part, members, pattern, left, error, blind)
+        best[part] = max(best.get(part, candidate), candidate, key=lambda one: one.share)
+    p_constants, p_processes = evidence.p_values()
+    candidates = sorted(best.values(), key=lambda one: -one.share)
+    least = max(LEAST_PROCESS, _NEGLIGIBLE * (before**2).sum() / (error @ error or 1e-300))
+    found = any(one.share >= least and p_processes[one.part.name] <= LEVEL for one in candidates)
+    if found:
+        each = max((experiment.left - 1) // _FINALISTS, 3)
+        for place, one in enumerate(candidates[:_FINALISTS]):
+            candidates[place] = processes.tried(experiment, fit, one, misfit, blind, min(each, experiment.left))
+        candidates.sort(key=lambda one: -one.share)
+
+    loss = target.held_out_loss(misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)[:, None])[:, 0]
+    together, plain = share(loss, before**2), share(target.errors(fit.simulated) ** 2, target.errors(current) ** 2)
+    first = alone[0]
+    gains = [
+        plain_share * (min(filtered, plain_share) >= LEAST_CONSTANT * count and p_constants[name] <= LEVEL)
+        for name, filtered, plain_share, count in (
+            (experiment.free[first.profile.place].name, first.share, first.plain_share, 1),
+            (_TOGETHER, together, plain, 2),
+        )
+    ]
+    needs_all = bool(gains[1]) and (not gains[0] or (first.share < 0.8 * together and not as_good(first.loss, loss)))
+    pressing, beyond = _pressing(fit, misfit)
+    twins = {column.name: (parameter, ratio) for parameter, column, ratio in processes.twins(parts, misfit)}
+    return Ranking(
+        alone,
+        fit,
+        candidates,
+        twins,
+        together,
+        needs_all,
+        pressing,
+        gains[needs_all] or beyond,
+        candidates[0].share if found else 0.0,
+        p_constants,
+        p_processes,
+    )
+
+
+def _pressing(fit: Refit, misfit: Misfit) -> tuple[dict[int, int], float]:
+    """Parameters that the refit leaves at an end of their range with the error still falling, and the most to gain."""
+    error, slopes = misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)
+    gains = [share(loss, error**2) for loss in misfit.target.held_out_loss(error, slopes[:, :, None]).T]
+    found, most = {}, 0.0
+    for place, ends, gain, rising in zip(fit.places, fit.ends, gains, error @ slopes > 0, strict=True):
+        if gain >= LEAST_PROCESS and abs(fit.moves[place] - ends[0 if rising else 1]) < 0.02:
+            found[place], most = -1 if rising else 1, max(most, gain)
+    return found, most * (most >= LEAST_CONSTANT)
+
+
+def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> pd.DataFrame:
+    """A row for each parameter, moved alone."""
+    rows, best = {}, ranking.alone[0]
+    for one in ranking.alone:
+        place = one.profile.place
+        parameter, side = experiment.free[place], ranking.pressing.get(place, 0)
+        helps = min(one.share, one.plain_share) >= LEAST_CONSTANT and ranking.p_constants[parameter.name] <= LEVEL
+        suggested, lower, upper, together = parameter.moved(np.array([one.move, *one.interval(level), ranking.fit.moves[place]]))
+        # Where the error was still falling at the last run, only the range bounds the interval on that side.
+        lower, upper = parameter.low if one.side < 0 else lower, parameter.high if one.side > 0 else upper
+        rows[parameter.name] = {
+            "share": one.share,
+            "current": parameter.value,
+            "suggested": suggested,
+            "lower": lower,
+            "upper": upper,
+            "p_value": ranking.p_constants[parameter.name],
+            "lead": bool(helps and as_good(one.loss, best.loss)),
+            "together": together,
+            "low": parameter.low,
+            "high": parameter.high,
+            "leaves_range": {-1: "below", 0: "", 1: "above"}[side],
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
+
+
+def profile_table(ranking: Ranking, experiment: Experiment, current: np.ndarray, misfit: Misfit) -> pd.DataFrame:
+    """The filtered error along each parameter, as a share of the present one."""
+    present, tables = (misfit(current) ** 2).sum() or 1.0, []
+    for one in ranking.alone:
+        profile, parameter = one.profile, experiment.free[one.profile.place]
+        moves = np.union1d(profile.grid()[::10], list(profile.runs))
+        error = profile.losses(misfit(profile.simulations), misfit.target, moves).sum(axis=0) / present
+        columns = {"value": parameter.moved(moves), "error": error, "was_run": np.isin(moves, list(profile.runs))}
+        tables.append(pd.DataFrame({"name": parameter.name} | columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def mended_runs(ranking: Ranking, experiment: Experiment) -> dict[str, np.ndarray]:
+    """The simulation after each of the leading changes, by a few words for it."""
+    runs = {experiment.free[one.profile.place].name: one.simulated for one in ranking.alone[:_FINALISTS]}
+    runs |= {"all parameters": ranking.fit.simulated} if ranking.fit.was_run else {}
+    for one in ranking.candidates:
+        if one.simulated is not None:
+            part = ranking.twins.get(one.part.name, (one.part,))[0]
+            runs.setdefault(f"{part.name} with {one.condition.name}", one.simulated)
+    return runs
+
+
+def process_table(ranking: Ranking, experiment: Experiment) -> pd.DataFrame:
+    """A row for each part, with its best condition. A parameter that acts as an input does takes that input's row too."""
+    rows: dict[str, dict[str, Any]] = {}
+    for one in ranking.candidates:
+        lead = ranking.process_gain > 0 and one.share >= ranking.process_gain / 2
+        shared = {"share": one.share, "p_value": ranking.p_processes[one.part.name]}
+        shared |= {"lead": bool(lead and as_good(one.loss, ranking.candidates[0].loss))}
+        twin, ratio = ranking.twins.get(one.part.name, (None, 0.0))
+        for part in filter(None, (twin, one.part)):
+            same = {"same_as": "" if part is one.part else one.part.name}
+            rows.setdefault(part.name, _described(one, part, ratio, ranking.fit, experiment) | shared | same)
+    columns = "part kind condition when direction share p_value lead usual changed scale otherwise same_as"
+    return pd.DataFrame(rows.values(), columns=columns.split())
+
+
+def _described(candidate: Candidate, part: Part, ratio: float, fit: Refit, experiment: Experiment) -> dict[str, Any]:
+    """``changed`` is the part's value while the condition holds, and ``usual`` its value otherwise."""
+    condition, size, source = candidate.condition, candidate.size, candidate.part.source
+    moves, when, otherwise = np.array([0, size[0]]), condition.when, ""
+    if condition.family == SEASON:
+        moves, peak = np.hypot(*size) * np.array([-1, 1]), np.arctan2(*size) / (2 * np.pi)
+        when, otherwise = (f"around {calendar.month_name[int((peak + half) % 1 * 12) + 1]}" for half in (0, 0.5))
+    if isinstance(part.source, Input):
+        unit = part.source.unit
+        values, scale = (np.exp(moves), "factor") if unit is None else (moves * unit, "shift")
+    else:
+        parameter, scale = experiment.free[part.source], "value"
+        at = (fit.moves if candidate.moves is None else candidate.moves)[part.source]
+        values = parameter.moved(at + moves)
+        if isinstance(source, Input):  # Twins are matched by secants, so the change is carried over on a straight line.
+            around = np.clip(fit.moves[part.source] + np.array([-STEP, STEP]), *parameter.ends)
+            slope = np.ptp(parameter.moved(around)) / np.ptp(around)
+            linear = moves if source.unit else np.expm1(moves) * STEP / np.expm1(STEP)
+            values = np.clip(parameter.moved(at) + slope * ratio * linear, parameter.low, parameter.high)
+    rises = (moves[1] > moves[0]) == (part is candidate.part or ratio > 0)
+    return {
+        "part": part.name,
+        "kind": "parameter" if scale == "value" else "input",
+        "condition": condition.name,
+        "when": when,
+        "direction": "higher" if rises else "lower",
+        "usual": values[0],
+        "changed": values[1],
+        "scale": scale,
+        "otherwise": otherwise,
+    }

@@ -1,0 +1,55 @@
+"""One test over every constant and every process that was tried, and the verdict that follows from it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from residlens.stats import sign_flips
+
+LEVEL = 0.05
+# Noise in the inputs, and the choice of a calibration's objective, leave small but real patterns in a sound model's
+# error. A change must remove more than they do. benchmarks/bench_locate.py measures how often they pass these.
+LEAST_PROCESS = 0.015  # of the filtered error that the refit leaves
+LEAST_CONSTANT = 0.05  # of the error, both as it is and filtered
+_MOSTLY = 0.25
+CONSTANTS = "constants"
+
+
+@dataclass(eq=False)
+class Evidence:
+    """Score statistics under shared flips of sign, which allows for all candidates at once (``stats.sign_flips``)."""
+
+    tick: np.ndarray
+    rng: np.random.Generator
+    signs: np.ndarray | None = None
+    tails: list[tuple[str, str, int, np.ndarray]] = field(default_factory=list)  # family, part, patterns, by flip
+
+    def add(self, family: str, part: str, error: np.ndarray, patterns: np.ndarray) -> None:
+        """``patterns`` is rows x patterns x columns, filtered as ``error`` is."""
+        flat = patterns.reshape(len(error), -1)
+        scores = sign_flips.block_scores(error, self.tick) @ (flat / np.maximum(flat.std(axis=0), 1e-300))
+        self.signs = sign_flips.flips(len(scores), self.rng) if self.signs is None else self.signs
+        tail = sign_flips.smallest_tail(scores.reshape(-1, *patterns.shape[1:]), self.signs)
+        self.tails.append((family, part, patterns.shape[1], tail))
+
+    def p_values(self) -> tuple[dict[str, float], dict[str, float]]:
+        """For each parameter as a constant, and for each part as a process. Every family has the same chance."""
+        sizes = {family: sum(one[2] for one in self.tails if one[0] == family) for family, *_ in self.tails}
+        weighed = np.array([sizes[family] * tail for family, _, _, tail in self.tails])
+        strongest = weighed.min(axis=0)
+        constants: dict[str, float] = {}
+        processes: dict[str, float] = {}
+        for (family, part, *_), own in zip(self.tails, weighed[:, 0], strict=True):
+            found = constants if family == CONSTANTS else processes
+            found[part] = min(found.get(part, 1.0), float(np.mean(strongest <= own * (1 + 1e-9))))
+        return constants, processes
+
+
+def verdict(constants: float, process: float) -> str:
+    """From the share that each removes, or 0 where it is not shown to help.
+
+    Where a process is needed, no constant values mend the model. They still come first if they do most of the work.
+    """
+    if process and constants <= max(process, _MOSTLY):
+        return "structure"
+    return "parameter" if constants else "none"
