@@ -93,7 +93,11 @@ class Alone:
 
 
 def best_alone(profile: Profile, misfit: Misfit) -> Alone:
-    """Minimise the misfit along a profile. The standard error is the delete-a-block jackknife's (Künsch 1989)."""
+    """Minimise the misfit along a profile. 
+
+    The standard error is the delete-a-block jackknife's (Künsch 1989). Noisy inputs also bias the best value, by an
+    amount that depends on the measure, so half the distance to the plain error's best is added in quadrature.
+    """
     target, grid = misfit.target, profile.grid(STEP / 2)
     errors, moves = target.errors(profile.simulations), np.append(grid, 0.0)
     filtered, plain = (profile.losses(one, target, moves) for one in (misfit.filtered(errors), errors))
@@ -102,7 +106,8 @@ def best_alone(profile: Profile, misfit: Misfit) -> Alone:
     chosen = ((1 - target.by_fold) @ filtered).argmin(axis=1)[target.by_fold.argmax(axis=0)]
     loss, plain_loss = (one[np.arange(blocks), chosen] for one in (filtered, plain))
     jackknife = grid[(total - filtered[:, :-1]).argmin(axis=1)]
-    error = np.sqrt((blocks - 1) * jackknife.var() + (grid[1] - grid[0]) ** 2)
+    apart = grid[plain[:, :-1].sum(axis=0).argmin()] - grid[best]
+    error = np.sqrt((blocks - 1) * jackknife.var() + (grid[1] - grid[0]) ** 2 + (apart / 2) ** 2)
     return Alone(
         profile,
         float(grid[best]),

@@ -142,8 +142,7 @@ def _target(record: GlueRecord, run: Run, transform: str | None, free: int) -> T
     kind = one_of("transform", transform, (*TRANSFORMS, "none"))
     chosen = np.where(np.isin(np.arange(len(run.site)), rows), run.observed, np.nan)
     learned = None if kind == "none" else learn_transform(kind, chosen, run.site)
-    scale = site_scales(observed, site, run.roles.unit)[site] ** {"none": 1, "sqrt": 0.5, "log": 0}[kind]
-    return Target(rows, observed, site, tick, learned, scale)
+    return Target(rows, observed, site, tick, learned, site_scales(observed, site, run.roles.unit)[site])
 
 
 def _search(

@@ -25,12 +25,14 @@ class Target:
     site: np.ndarray
     tick: np.ndarray
     transform: Transform | None
-    scale: np.ndarray  # by row, so that sites count alike
+    spread: np.ndarray  # by row: the site's scale, so that sites count alike
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Rows x columns, in the units in which errors are taken."""
-        values = values if self.transform is None else self.transform.apply(values, self.site[:, None])
-        return np.asarray(values / self.scale[:, None])
+        if self.transform is None:
+            return np.asarray(values / self.spread[:, None])
+        values = self.transform.apply(values, self.site[:, None])
+        return values if self.transform.kind == "log" else np.asarray(values / np.sqrt(self.spread)[:, None])
 
     def errors(self, simulations: np.ndarray) -> np.ndarray:
         """Rows x runs, from runs x all rows."""

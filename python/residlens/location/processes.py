@@ -13,11 +13,13 @@ import numpy as np
 
 from residlens.location.conditions import ALWAYS, HOUR, Condition
 from residlens.location.constants import STEP, Refit, gauss_newton, share
-from residlens.location.experiment import Experiment, Trial, worked
+from residlens.location.experiment import Experiment, Trial
 from residlens.location.inputs import Input
 from residlens.location.misfit import Misfit
 from residlens.location.parameters import DOUBLING
 
+_ROUNDS = 4
+FRESH = 1
 _FARTHEST = 3 * DOUBLING
 _SAME_EFFECT = 0.995  # the cosine between two parts' sensitivities
 
@@ -123,43 +125,60 @@ def tried(experiment: Experiment, fit: Refit, candidate: Candidate, misfit: Misf
 
     The constants had moved to make up for the missing process, so a straight line from there understates it.
     """
+    reserve, width = experiment.left - most, len(fit.places)
+
+    def moves_at(point: np.ndarray) -> np.ndarray:
+        return fit.moved(point[:width] - fit.moves[fit.places])
+
+    def realised(points: np.ndarray) -> np.ndarray:
+        changes = [(moves_at(point), candidate.condition.values @ point[width:]) for point in points]
+        return _realised(experiment, candidate, changes, reserve)
+
     design = np.column_stack([misfit.filtered(fit.sensitivities), candidate.pattern])
     ends = np.vstack([fit.ends, np.tile([-_FARTHEST, _FARTHEST], (len(candidate.size), 1))])
     at, error = np.append(fit.moves[fit.places], 0 * candidate.size), misfit(fit.simulated)[:, 0]
     left, before = beyond_constants(candidate.pattern[:, None], blind), blind(fit.simulated) ** 2
-    least, length, reserve, best = error @ error, 1.0, experiment.left - most, candidate
-    for _ in range(3):
-        step = at + length * gauss_newton(error, design, ends - at[:, None])
-        moves, size = fit.moved(step[: len(fit.places)] - fit.moves[fit.places]), step[len(fit.places) :]
-        simulated = _realised(experiment, candidate, moves, candidate.condition.values @ size, reserve)
-        if simulated is None:
-            break
-        new = misfit(simulated)[:, 0]
-        if not new @ new < least:
+    length, best = 1.0, candidate
+    for _ in range(_ROUNDS):
+        point = np.clip(at + length * gauss_newton(error, design, ends - at[:, None]), *ends.T)
+        simulated = realised(point[None])[0]
+        if not (new := misfit(simulated)[:, 0]) @ new < error @ error:
             length /= 2
             continue
-        at, error, least = step, new, new @ new
-        loss = blind.target.held_out_loss(blind(simulated)[:, 0], left)[:, 0]
-        loss = min(loss, best.loss, key=np.sum)
-        best = replace(candidate, size=size, loss=loss, share=share(loss, before), moves=moves, simulated=simulated)
+        loss = min(blind.target.held_out_loss(blind(simulated)[:, 0], left)[:, 0], best.loss, key=np.sum)
+        first, at, error = best.simulated is None, point, new
+        best = replace(best, size=at[width:], loss=loss, share=share(loss, before), moves=moves_at(at), simulated=simulated)
+        if first and FRESH and experiment.left - reserve >= (len(at) + 1) * _cost(candidate):
+            steps = STEP / 2 * np.where(at + STEP / 2 <= ends[:, 1], 1, -1)
+            slopes = (misfit(realised(at + np.diag(steps))) - error[:, None]) / steps
+            design, length = np.where(np.isfinite(slopes), slopes, design), 1.0
     return best
 
 
+def _cost(candidate: Candidate) -> int:
+    return 1 if isinstance(candidate.part.source, Input) else len(candidate.size) + 1
+
+
 def _realised(
-    experiment: Experiment, candidate: Candidate, moves: np.ndarray, move: np.ndarray, reserve: int
-) -> np.ndarray | None:
-    """The run with an input changed. For a parameter, each row is read from constant runs at that row's value."""
-    source, label = candidate.part.source, _label(candidate.part, candidate.condition)
-    if isinstance(source, Input):
-        trials, weights = [Trial(label, moves, {source.name: source.moved(move)})], np.ones((1, len(move)))
-    else:
-        levels = np.unique(np.linspace(move.min(), move.max(), candidate.size.size + 1))
-        trials = [Trial(label, moves + experiment.alone(source, level).moves) for level in levels]
-        weights = np.array([np.interp(move, levels, one) for one in np.eye(len(levels))])
+    experiment: Experiment, candidate: Candidate, changes: list[tuple[np.ndarray, np.ndarray]], reserve: int
+) -> np.ndarray:
+    """A simulation for each pair of the constants' moves and the part's move by row. It is NaN if it cannot be had.
+
+    An input is changed. For a parameter, each row is read from constant runs on either side of that row's value.
+    """
+    source, label, cost = candidate.part.source, _label(candidate.part, candidate.condition), _cost(candidate)
+    trials, weights = [], []
+    for moves, move in changes:
+        if isinstance(source, Input):
+            trials.append(Trial(label, moves, {source.name: source.moved(move)}))
+            weights.append(np.ones(len(move)))
+        else:
+            levels = np.linspace(move.min(), move.max() + 1e-12, cost)
+            trials += [Trial(label, moves + experiment.alone(source, level).moves) for level in levels]
+            weights += [np.interp(move, levels, one) for one in np.eye(cost)]
     if experiment.left - reserve < len(trials):
-        return None
-    simulations = experiment.run(trials)
-    return np.asarray((weights * simulations).sum(axis=0)) if worked(simulations).all() else None
+        return np.full((len(changes), len(weights[0])), np.nan)
+    return np.asarray((weights * experiment.run(trials)).reshape(len(changes), cost, -1).sum(axis=1))
 
 
 def twins(found: list[Part], misfit: Misfit) -> Iterator[tuple[Part, Part, float]]:

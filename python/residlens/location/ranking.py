@@ -12,7 +12,7 @@ from residlens.location.conditions import SEASON, Condition
 from residlens.location.constants import STEP, Alone, Refit, as_good, share
 from residlens.location.experiment import Experiment
 from residlens.location.inputs import Input
-from residlens.location.misfit import Misfit
+from residlens.location.misfit import Misfit, Target
 from residlens.location.processes import Candidate, Part
 from residlens.location.verdict import CONSTANTS, LEAST_CONSTANT, LEAST_PROCESS, LEVEL, Evidence
 
@@ -32,6 +32,7 @@ class Ranking:
     together: float
     needs_all: bool  # No one parameter does most of what they do together.
     pressing: dict[int, int]  # by place: the side on which a parameter would gain by leaving its range
+    gains: dict[str, float]  # of each parameter alone
     constants_gain: float
     process_gain: float
     p_constants: dict[str, float]
@@ -65,24 +66,24 @@ def rank(
     p_constants, p_processes = evidence.p_values()
     candidates = sorted(best.values(), key=lambda one: -one.share)
     least = max(LEAST_PROCESS, _NEGLIGIBLE * (before**2).sum() / (error @ error or 1e-300))
-    found = any(one.share >= least and p_processes[one.part.name] <= LEVEL for one in candidates)
-    if found:
-        each = max((experiment.left - 1) // _FINALISTS, 3)
+    significant = min(p_processes.values(), default=1) <= LEVEL
+    if significant and candidates[0].share >= least / 3:
         for place, one in enumerate(candidates[:_FINALISTS]):
-            candidates[place] = processes.tried(experiment, fit, one, misfit, blind, min(each, experiment.left))
+            most = max(experiment.left // (_FINALISTS - place) - 1, 3)
+            candidates[place] = processes.tried(experiment, fit, one, misfit, blind, min(most, experiment.left))
         candidates.sort(key=lambda one: -one.share)
+    found = significant and candidates[0].share >= least
 
     loss = target.held_out_loss(misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)[:, None])[:, 0]
-    together, plain = share(loss, before**2), share(target.errors(fit.simulated) ** 2, target.errors(current) ** 2)
-    first = alone[0]
-    gains = [
-        plain_share * (min(filtered, plain_share) >= LEAST_CONSTANT * count and p_constants[name] <= LEVEL)
-        for name, filtered, plain_share, count in (
-            (experiment.free[first.profile.place].name, first.share, first.plain_share, 1),
-            (_TOGETHER, together, plain, 2),
-        )
-    ]
-    needs_all = bool(gains[1]) and (not gains[0] or (first.share < 0.8 * together and not as_good(first.loss, loss)))
+    together, first = share(loss, before**2), alone[0]
+    gains = {
+        name: _gain(target, current, one.simulated, one.share, one.plain_share) * (p_constants[name] <= LEVEL)
+        for name, one in zip(changes, alone, strict=False)
+    }
+    plain = share(target.errors(fit.simulated) ** 2, target.errors(current) ** 2)
+    joint = _gain(target, current, fit.simulated, together, plain) * (p_constants[_TOGETHER] <= LEVEL)
+    single = next(iter(gains.values()))
+    needs_all = joint > 0 and (not single or (first.share < 0.8 * together and not as_good(first.loss, loss)))
     pressing, beyond = _pressing(fit, misfit)
     twins = {column.name: (parameter, ratio) for parameter, column, ratio in processes.twins(parts, misfit)}
     return Ranking(
@@ -93,11 +94,18 @@ def rank(
         together,
         needs_all,
         pressing,
-        gains[needs_all] or beyond,
+        gains,
+        (joint if needs_all else single) or beyond,
         candidates[0].share if found else 0.0,
         p_constants,
         p_processes,
     )
+
+
+def _gain(target: Target, current: np.ndarray, simulated: np.ndarray, filtered: float, plain: float) -> float:
+    """A change of constants counts only if it helps by every measure. Else it is a choice between objectives."""
+    after, before = ((one[target.rows] - target.observed) ** 2 / target.spread**2 for one in (simulated, current))
+    return plain if min(filtered, plain) >= LEAST_CONSTANT and share(after, before) > 0 else 0.0
 
 
 def _pressing(fit: Refit, misfit: Misfit) -> tuple[dict[int, int], float]:
@@ -117,7 +125,6 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
     for one in ranking.alone:
         place = one.profile.place
         parameter, side = experiment.free[place], ranking.pressing.get(place, 0)
-        helps = min(one.share, one.plain_share) >= LEAST_CONSTANT and ranking.p_constants[parameter.name] <= LEVEL
         suggested, lower, upper, together = parameter.moved(np.array([one.move, *one.interval(level), ranking.fit.moves[place]]))
         # Where the error was still falling at the last run, only the range bounds the interval on that side.
         lower, upper = parameter.low if one.side < 0 else lower, parameter.high if one.side > 0 else upper
@@ -128,7 +135,7 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
             "lower": lower,
             "upper": upper,
             "p_value": ranking.p_constants[parameter.name],
-            "lead": bool(helps and as_good(one.loss, best.loss)),
+            "lead": bool(ranking.gains[parameter.name] and as_good(one.loss, best.loss)),
             "together": together,
             "low": parameter.low,
             "high": parameter.high,
