@@ -138,7 +138,9 @@ def calibrated(found: Catchment, power: float = 0.5) -> dict[str, float]:
     from scipy.optimize import least_squares
 
     def errors(logs: np.ndarray) -> np.ndarray:
-        return (hbv(dict(zip(RANGES, np.exp(logs), strict=True)), found.forcing) ** power - found.observed**power)[WARMUP:]
+        return (hbv(dict(zip(RANGES, np.exp(logs), strict=True)), found.forcing) ** power - found.observed**power)[
+            WARMUP:
+        ]
 
     fit = least_squares(errors, np.log([*found.parameters.values()]), bounds=np.log([*LIMITS.values()]).T, ftol=1e-5)
     return dict(zip(RANGES, np.exp(fit.x).tolist(), strict=True))

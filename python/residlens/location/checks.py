@@ -60,5 +60,7 @@ def by_regime(
     for number, words in when.items():
         inside = scored & (regime == number)
         before = (current - run.observed)[inside] ** 2
-        found += [(number, words, name, share((one - run.observed)[inside] ** 2, before)) for name, one in mended.items()]
+        found += [
+            (number, words, name, share((one - run.observed)[inside] ** 2, before)) for name, one in mended.items()
+        ]
     return pd.DataFrame(found, columns=["regime", "when", "change", "share"])

@@ -74,7 +74,9 @@ def _all(run: Run, simulated: np.ndarray, rows: np.ndarray) -> Iterator[Conditio
     rank = pd.Series(simulated).groupby(run.site).rank(pct=True).to_numpy()[:, None]
     for word, holds in (("lowest", rank <= 0.25), ("highest", rank > 0.75)):
         yield Condition(SIMULATED, SIMULATED, f"when the simulation is in the {word} quarter of its site's", holds)
-    for code, site in enumerate(run.sites.categories[:_MOST_LEVELS] if len(run.sites.categories) <= _MOST_LEVELS else []):
+    for code, site in enumerate(
+        run.sites.categories[:_MOST_LEVELS] if len(run.sites.categories) <= _MOST_LEVELS else []
+    ):
         yield Condition(LEVEL, "site", f"at site {site}", run.site[:, None] == code)
 
 

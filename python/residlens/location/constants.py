@@ -44,11 +44,14 @@ class Profile:
 
     def grid(self, beyond: float = 0.0) -> np.ndarray:
         """The moves that the runs span, and ``beyond`` them as far as the range allows."""
-        return np.linspace(max(min(self.runs) - beyond, self.ends[0]), min(max(self.runs) + beyond, self.ends[1]), _GRID)
+        return np.linspace(
+            max(min(self.runs) - beyond, self.ends[0]), min(max(self.runs) + beyond, self.ends[1]), _GRID
+        )
 
     def losses(self, errors: np.ndarray, target: Target, moves: np.ndarray) -> np.ndarray:
         """Blocks x moves: the squared error. ``errors`` is rows x runs."""
-        gram = np.array([part.T @ part for part in (errors[target.block == one] for one in np.unique(target.block))])
+        block = np.resize(target.block, len(errors))
+        gram = np.array([part.T @ part for part in (errors[block == one] for one in range(block.max() + 1))])
         weights = self.weights(moves)
         return np.asarray(((weights @ gram) * weights).sum(axis=2))
 
@@ -84,7 +87,9 @@ class Alone:
 
     def interval(self, level: float) -> np.ndarray:
         """The lowest and the highest move, by Student's t."""
-        return np.asarray(self.move + stdtrit(len(self.loss) - 1, (1 + level) / 2) * self.standard_error * np.array([-1, 1]))
+        return np.asarray(
+            self.move + stdtrit(len(self.loss) - 1, (1 + level) / 2) * self.standard_error * np.array([-1, 1])
+        )
 
     @property
     def simulated(self) -> np.ndarray:
@@ -93,7 +98,7 @@ class Alone:
 
 
 def best_alone(profile: Profile, misfit: Misfit) -> Alone:
-    """Minimise the misfit along a profile. 
+    """Minimise the misfit along a profile.
 
     The standard error is the delete-a-block jackknife's (Künsch 1989). Noisy inputs also bias the best value, by an
     amount that depends on the measure, so half the distance to the plain error's best is added in quadrature.
@@ -194,7 +199,9 @@ def _sensitivities(
     experiment: Experiment, last: Refit, moves: np.ndarray, simulated: np.ndarray, target: Target
 ) -> np.ndarray:
     """Central secants. Where one run fails the secant is one-sided, and where both do it stays as it was."""
-    steps = np.array([_around(moves[place], ends) - moves[place] for place, ends in zip(last.places, last.ends, strict=True)])
+    steps = np.array(
+        [_around(moves[place], ends) - moves[place] for place, ends in zip(last.places, last.ends, strict=True)]
+    )
     trials = []
     for place, pair in zip(last.places, steps, strict=True):
         for step in pair:

@@ -42,7 +42,9 @@ def candidate_inputs(run: Run, table: pd.DataFrame, named: list[str] | str | Non
     if named is not None:
         names = [find_column(table, str(name), "inputs") for name in ([named] if isinstance(named, str) else named)]
         for name in [name for name in names if name not in columns][:1]:
-            raise ResidlensError(f"Column {name!r} is not a numeric driver, so it cannot be changed. Leave it out of inputs.")
+            raise ResidlensError(
+                f"Column {name!r} is not a numeric driver, so it cannot be changed. Leave it out of inputs."
+            )
         columns = {name: columns[name] for name in names}
     return [_described(name, values, run) for name, values in columns.items()]
 

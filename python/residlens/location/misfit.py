@@ -12,6 +12,7 @@ from residlens.stats.folds import periods
 from residlens.stats.transforms import Transform
 
 FOLDS, BLOCKS_IN_A_FOLD = 5, 4
+_PLAIN = 0.15  # the weight of the plain error, beside the filtered one
 _MOST_MEMORY = 0.98  # At 1 the filter would be blind to a bias.
 _LEAST_VARIANCE = 0.02  # of the mean variance
 
@@ -49,8 +50,9 @@ class Target:
 
     @cached_property
     def by_block(self) -> sparse.csr_array:
-        """Multiply it by rows x columns, for their sums in each block."""
-        return sparse.csr_array((np.ones(len(self.rows)), (self.block, np.arange(len(self.rows)))))
+        """Multiply it by a misfit's terms x columns, for their sums in each block."""
+        block = np.tile(self.block, 2)
+        return sparse.csr_array((np.ones(len(block)), (block, np.arange(len(block)))))
 
     @cached_property
     def by_fold(self) -> np.ndarray:
@@ -61,7 +63,7 @@ class Target:
     def held_out_loss(self, error: np.ndarray, patterns: np.ndarray) -> np.ndarray:
         """Blocks x patterns: the squared error left by each pattern, when it is fitted on the other folds.
 
-        ``error`` has a value for each row, and ``patterns`` is rows x patterns x a pattern's columns.
+        ``error`` has a misfit's terms, and ``patterns`` is terms x patterns x a pattern's columns.
         """
         rows, count, width = patterns.shape
         squares = (patterns[:, :, :, None] * patterns[:, :, None, :]).reshape(rows, -1)
@@ -75,27 +77,29 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Misfit:
-    """Generalised least squares: z_t = w_t (e_t - phi^gap e_t-1), less its projection on ``nuisance``.
+    """A sum of squares with two terms for each row: w_t (e_t - phi^gap e_t-1), and the plain error e_t, lightly weighted.
 
-    Unlike a filter that is used only to test for patterns, it keeps the mean error: a bias is evidence here.
+    The first alone would be generalised least squares, which all but ignores a wrong volume: with it, snow that was
+    never caught is 7% of the misfit, where it is 60% of the plain error. Both keep the mean error, which is evidence
+    here, and lose their projection on ``nuisance``.
     """
 
     target: Target
     memory: np.ndarray  # phi^gap, by row
     weight: np.ndarray
-    nuisance: np.ndarray  # rows x orthonormal columns
+    nuisance: np.ndarray  # terms x orthonormal columns
 
     def __call__(self, simulations: np.ndarray) -> np.ndarray:
-        """The filtered errors, as rows x runs."""
+        """The filtered errors, as terms x runs."""
         return self.filtered(self.target.errors(simulations))
 
     def filtered(self, columns: np.ndarray) -> np.ndarray:
-        """Errors, or changes in them, as rows x columns."""
+        """Terms x columns, from errors or changes in them, as rows x columns."""
         return self.weighted(self.innovations(columns))
 
     def innovations(self, columns: np.ndarray) -> np.ndarray:
-        """The first step: what the row before does not predict."""
-        return np.asarray(columns - self.memory[:, None] * np.roll(columns, 1, axis=0))
+        """The first step: what the row before does not predict, above the plain values."""
+        return np.vstack([columns - self.memory[:, None] * np.roll(columns, 1, axis=0), columns])
 
     def weighted(self, innovations: np.ndarray) -> np.ndarray:
         """The second step."""
@@ -122,17 +126,19 @@ def fit_misfit(target: Target, simulated: np.ndarray, noisy: np.ndarray, drawn_i
     gap = np.maximum(interval / np.median(interval[np.isfinite(interval)]), 1)
     spread, pairs = target.errors(noisy) - error, np.flatnonzero(gap < 1.5)
     rise = np.where(np.isfinite(gap), level[:, 0] - np.roll(level[:, 0], 1), 0) ** 2
-    misfit = Misfit(target, np.zeros(rows), np.ones(rows), np.zeros((rows, 0)))
+    weight = np.ones(rows)
     for _ in range(3):
-        now, before = (error[pairs - lag, 0] * misfit.weight[pairs] for lag in (0, 1))
+        now, before = (error[pairs - lag, 0] * weight[pairs] for lag in (0, 1))
         phi = float(np.clip(now @ before / (before @ before or 1), 0, _MOST_MEMORY))
-        misfit = replace(misfit, memory=phi**gap)
+        misfit = Misfit(target, phi**gap, weight, np.zeros((2 * rows, 0)))
+        squares, *noise = misfit.innovations(np.hstack([error, spread]))[:rows].T ** 2
         after_gap = (1 - misfit.memory**2) / (1 - phi**2)
-        sources = [np.mean(misfit.innovations(spread) ** 2, axis=1)] if len(noisy) else [rise, np.roll(rise, 1)]
+        sources = [np.mean(noise, axis=0)] if noise else [rise, np.roll(rise, 1)]
         terms = np.column_stack([after_gap, after_gap * (level[:, 0] - min(level.min(), 0)) ** 2, *sources])
-        terms, squares = terms / np.maximum(terms.mean(axis=0), 1e-300), misfit.innovations(error)[:, 0] ** 2
+        terms /= np.maximum(terms.mean(axis=0), 1e-300)
         for _ in range(2 if squares.any() else 0):
-            variance = terms @ nnls(terms * misfit.weight[:, None] ** 2, squares * misfit.weight**2)[0]
-            misfit = replace(misfit, weight=np.maximum(variance, _LEAST_VARIANCE * squares.mean()) ** -0.5)
+            variance = terms @ nnls(terms * weight[:, None] ** 2, squares * weight**2)[0]
+            weight = np.maximum(variance, _LEAST_VARIANCE * squares.mean()) ** -0.5
+    misfit = replace(misfit, weight=np.append(weight, np.full(rows, np.sqrt(_PLAIN / (np.mean(error**2) or 1)))))
     on_average = [spread.mean(axis=1)] if len(noisy) else []
     return misfit.without(np.column_stack([target.errors(drawn_in) - error, *on_average]))

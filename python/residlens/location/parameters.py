@@ -49,7 +49,9 @@ class Parameter:
         """The value after a move, kept within the range."""
         scaled = self._scaled(self.value) + move * self._unit
         value = np.clip(scaled if self.low < 0 else np.exp(scaled) - self._offset, self.low, self.high)
-        return np.select([move == 0, move <= self.ends[0], move >= self.ends[1]], [self.value, self.low, self.high], value)
+        return np.select(
+            [move == 0, move <= self.ends[0], move >= self.ends[1]], [self.value, self.low, self.high], value
+        )
 
     @property
     def ends(self) -> tuple[float, float]:

@@ -19,7 +19,6 @@ from residlens.location.misfit import Misfit
 from residlens.location.parameters import DOUBLING
 
 _ROUNDS = 4
-FRESH = 1
 _FARTHEST = 3 * DOUBLING
 _SAME_EFFECT = 0.995  # the cosine between two parts' sensitivities
 
@@ -55,7 +54,9 @@ def parts(experiment: Experiment, fit: Refit, inputs: list[Input], misfit: Misfi
     ]
     trials = [Trial(f"{one.name} raised", fit.moves, {one.name: one.moved(STEP)}) for one in inputs]
     changes = (misfit.target.errors(experiment.run(trials)) - misfit.target.errors(fit.simulated)) / STEP
-    return found + [Part(one.name, one, change) for one, change in zip(inputs, changes.T, strict=True) if np.abs(change).max() > 0]
+    return found + [
+        Part(one.name, one, change) for one, change in zip(inputs, changes.T, strict=True) if np.abs(change).max() > 0
+    ]
 
 
 def patterns(
@@ -66,7 +67,7 @@ def patterns(
     real = _changed_inputs(experiment, fit, found, conditions, misfit, reserve)
     for family, group in groupby(conditions, lambda one: one.family):
         members = list(group)
-        holds = np.stack([one.values[target.rows] for one in members], axis=1)
+        holds = np.stack([one.values[np.tile(target.rows, 2)] for one in members], axis=1)
         for part in found:
             if family == ALWAYS and not isinstance(part.source, Input):
                 continue
@@ -107,7 +108,9 @@ def beyond_constants(pattern: np.ndarray, blind: Misfit) -> np.ndarray:
     """Patterns less what the constants can do. One that they can all but reproduce is no process, and becomes zero."""
     flat = pattern.reshape(len(pattern), -1)
     left = flat - blind.nuisance @ (blind.nuisance.T @ flat)
-    return np.asarray(left * ((left**2).sum(axis=0) > (1 - _SAME_EFFECT**2) * (flat**2).sum(axis=0))).reshape(pattern.shape)
+    return np.asarray(left * ((left**2).sum(axis=0) > (1 - _SAME_EFFECT**2) * (flat**2).sum(axis=0))).reshape(
+        pattern.shape
+    )
 
 
 def best_of(
@@ -117,10 +120,14 @@ def best_of(
     losses = blind.target.held_out_loss(error, left)
     best = int(losses.sum(axis=0).argmin())
     size = np.clip(-np.linalg.lstsq(left[:, best], error, rcond=1e-6)[0], -_FARTHEST, _FARTHEST)
-    return Candidate(part, members[best], pattern[:, best].copy(), size, losses[:, best], share(losses[:, best], error**2))
+    return Candidate(
+        part, members[best], pattern[:, best].copy(), size, losses[:, best], share(losses[:, best], error**2)
+    )
 
 
-def tried(experiment: Experiment, fit: Refit, candidate: Candidate, misfit: Misfit, blind: Misfit, most: int) -> Candidate:
+def tried(
+    experiment: Experiment, fit: Refit, candidate: Candidate, misfit: Misfit, blind: Misfit, most: int
+) -> Candidate:
     """Make the change at full size, with the constants refitted around it, in up to ``most`` runs.
 
     The constants had moved to make up for the missing process, so a straight line from there understates it.
@@ -147,8 +154,10 @@ def tried(experiment: Experiment, fit: Refit, candidate: Candidate, misfit: Misf
             continue
         loss = min(blind.target.held_out_loss(blind(simulated)[:, 0], left)[:, 0], best.loss, key=np.sum)
         first, at, error = best.simulated is None, point, new
-        best = replace(best, size=at[width:], loss=loss, share=share(loss, before), moves=moves_at(at), simulated=simulated)
-        if first and FRESH and experiment.left - reserve >= (len(at) + 1) * _cost(candidate):
+        best = replace(
+            best, size=at[width:], loss=loss, share=share(loss, before), moves=moves_at(at), simulated=simulated
+        )
+        if first and experiment.left - reserve >= (len(at) + 1) * _cost(candidate):
             steps = STEP / 2 * np.where(at + STEP / 2 <= ends[:, 1], 1, -1)
             slopes = (misfit(realised(at + np.diag(steps))) - error[:, None]) / steps
             design, length = np.where(np.isfinite(slopes), slopes, design), 1.0

@@ -51,7 +51,7 @@ def rank(
     rng: np.random.Generator,
 ) -> Ranking:
     """Test every change, and spend the last ``reserve`` runs, but one, on trying the leading processes."""
-    target, evidence, before = misfit.target, Evidence(misfit.target.tick, rng), misfit(current)
+    target, evidence, before = misfit.target, Evidence(np.tile(misfit.target.tick, 2), rng), misfit(current)
     changes = {experiment.free[one.profile.place].name: one.simulated for one in alone} | {_TOGETHER: fit.simulated}
     for name, simulated in changes.items():
         evidence.add(CONSTANTS, name, before[:, 0], (misfit(simulated) - before)[:, :, None])
@@ -125,7 +125,9 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
     for one in ranking.alone:
         place = one.profile.place
         parameter, side = experiment.free[place], ranking.pressing.get(place, 0)
-        suggested, lower, upper, together = parameter.moved(np.array([one.move, *one.interval(level), ranking.fit.moves[place]]))
+        suggested, lower, upper, together = parameter.moved(
+            np.array([one.move, *one.interval(level), ranking.fit.moves[place]])
+        )
         # Where the error was still falling at the last run, only the range bounds the interval on that side.
         lower, upper = parameter.low if one.side < 0 else lower, parameter.high if one.side > 0 else upper
         rows[parameter.name] = {

@@ -43,14 +43,22 @@ def given(
     if table is None and simulations is None:
         raise ResidlensError("Give the table, with the observations and whatever the model reads.")
     validation = _HELD_OUT if roles["validation"] is None else roles["validation"]
-    return model, table, parameters, ranges, roles | {"validation": None if np.array_equal(validation, 0) else validation}
+    return (
+        model,
+        table,
+        parameters,
+        ranges,
+        roles | {"validation": None if np.array_equal(validation, 0) else validation},
+    )
 
 
 def _roles_of(record: Any, roles: dict[str, Any]) -> dict[str, Any]:
     rows = record.rows.iloc[record.order]
     warming, held_out = rows[rows["period"] == WARMUP], rows["time"][rows["period"] == VALIDATION]
     own = {name: getattr(record.roles, name) for name in ("observed", "time", "site")}
-    own["warmup"] = int(warming.groupby("site", observed=True).size().max()) if "site" in rows and len(warming) else len(warming)
+    own["warmup"] = (
+        int(warming.groupby("site", observed=True).size().max()) if "site" in rows and len(warming) else len(warming)
+    )
     own["validation"] = (held_out.min(), held_out.max()) if len(held_out) else None
     return {name: own[name] if value is None else value for name, value in roles.items()}
 

@@ -10,9 +10,9 @@ from residlens.stats.folds import periods
 LEVEL = 0.05
 # Noise in the inputs, and the choice of a calibration's objective, leave small but real patterns in a sound model's
 # error. A change must remove more than they do. benchmarks/bench_locate.py measures how often they pass these.
-LEAST_PROCESS = 0.015  # of the filtered error that the refit leaves
+LEAST_PROCESS = 0.025  # of the filtered error that the refit leaves
 LEAST_CONSTANT = 0.05  # of the error, both as it is and filtered
-_MOMENTS = 300
+_MOMENTS = 300  # Flips are of about 180 blocks, which outlast the plain error's memory.
 _MOSTLY = 0.25
 CONSTANTS = "constants"
 
@@ -29,7 +29,9 @@ class Evidence:
     def add(self, family: str, part: str, error: np.ndarray, patterns: np.ndarray) -> None:
         """``patterns`` is rows x patterns x columns, filtered as ``error`` is."""
         flat = patterns.reshape(len(error), -1)
-        scores = sign_flips.block_scores(error, periods(self.tick, _MOMENTS)) @ (flat / np.maximum(flat.std(axis=0), 1e-300))
+        scores = sign_flips.block_scores(error, periods(self.tick, _MOMENTS)) @ (
+            flat / np.maximum(flat.std(axis=0), 1e-300)
+        )
         self.signs = sign_flips.flips(len(scores), self.rng) if self.signs is None else self.signs
         tail = sign_flips.smallest_tail(scores.reshape(-1, *patterns.shape[1:]), self.signs)
         self.tails.append((family, part, patterns.shape[1], tail))
