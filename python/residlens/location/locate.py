@@ -91,7 +91,7 @@ def locate(
         changeable = start.read_by_the_model(experiment, changeable, current, target, not_ranked)
         ranked, misfit = _search(experiment, run, target, current, profiles, changeable, np.random.default_rng(seed))
         outcome = verdict(ranked.constants_gain, ranked.process_gain)
-        moves, after, was_run = _suggested(experiment, ranked, outcome)
+        change, moves, after, was_run = _suggested(experiment, ranked, outcome)
 
     rows = record.rows.iloc[record.order].reset_index(drop=True).assign(current=current)
     rows = rows.assign(**{"refitted": ranked.fit.simulated} if outcome == "structure" else {})
@@ -105,6 +105,7 @@ def locate(
         parameters=ranking.parameter_table(ranked, experiment, level),
         processes=ranking.process_table(ranked, experiment),
         together=ranked.together,
+        change=change,
         suggested=experiment.parameters(moves),
         was_run=was_run,
         holds=checks.holds(judgements),
@@ -174,18 +175,20 @@ def _search(
     return ranking.rank(experiment, current, best_first(misfit), fit, parts, listed, misfit, reserve, rng), misfit
 
 
-def _suggested(experiment: Experiment, ranked: Ranking, outcome: str) -> tuple[np.ndarray, np.ndarray | None, bool]:
-    """The parameters' moves, the simulation if there is a change to show, and whether that was really run."""
+def _suggested(
+    experiment: Experiment, ranked: Ranking, outcome: str
+) -> tuple[str, np.ndarray, np.ndarray | None, bool]:
+    """The kind of change, the parameters' moves, its simulation if there is one, and whether that was really run."""
     if outcome == "structure":
         best = ranked.candidates[0]
         if best.moves is None:
-            return ranked.fit.moves, None, False
-        return best.moves, best.simulated, isinstance(best.part.source, Input)
-    first = ranked.alone[0]
-    if outcome == "none" or not (ranked.needs_all or first.share > 0):
-        return np.zeros(len(experiment.free)), None, False
+            return "process", ranked.fit.moves, None, False
+        return "process", best.moves, best.simulated, isinstance(best.part.source, Input)
     if ranked.needs_all:
-        return ranked.fit.moves, ranked.fit.simulated, ranked.fit.was_run
+        return "parameters", ranked.fit.moves, ranked.fit.simulated, ranked.fit.was_run
+    first = ranked.alone[0]
+    if not ranked.gains[experiment.free[first.profile.place].name]:
+        return "none", np.zeros(len(experiment.free)), None, False
     trial = experiment.alone(first.profile.place, first.move)
-    simulated = experiment.run([trial])[0]
-    return (trial.moves, simulated, True) if worked(simulated) else (trial.moves, first.simulated, False)
+    was_run = bool(worked(simulated := experiment.run([trial])[0]))
+    return "parameter", trial.moves, simulated if was_run else first.simulated, was_run

@@ -130,6 +130,7 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
         )
         # Where the error was still falling at the last run, only the range bounds the interval on that side.
         lower, upper = parameter.low if one.side < 0 else lower, parameter.high if one.side > 0 else upper
+        clear = min(one.share, one.plain_share) >= LEAST_CONSTANT and ranking.p_constants[parameter.name] <= LEVEL
         rows[parameter.name] = {
             "share": one.share,
             "current": parameter.value,
@@ -138,6 +139,7 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
             "upper": upper,
             "p_value": ranking.p_constants[parameter.name],
             "lead": bool(ranking.gains[parameter.name] and as_good(one.loss, best.loss)),
+            "trade_off": bool(clear and not ranking.gains[parameter.name]),
             "together": together,
             "low": parameter.low,
             "high": parameter.high,

@@ -21,6 +21,7 @@ class Location(Result):
     parameters: pd.DataFrame  # by name, best first
     processes: pd.DataFrame  # each part with its best condition, best first
     together: float  # the share that all the parameters remove when they are refitted
+    change: str  # what is suggested: "parameter", "parameters", "process" or "none"
     suggested: dict[str, float]  # every parameter's value in the suggested change
     was_run: bool  # false if the suggested change was estimated from other runs
     holds: bool | None  # on the validation period; None if there was nothing to judge
@@ -38,5 +39,5 @@ class Location(Result):
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers, as ``summary.json`` holds them."""
-        fields = "verdict p_value parameters processes together suggested was_run holds checks failures not_ranked runs"
+        fields = "verdict p_value parameters processes together change suggested was_run holds checks failures not_ranked runs"
         return super().summary() | {name: getattr(self, name) for name in (*fields.split(), "notes")}

@@ -9,11 +9,21 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from residlens.storage.schema import comparison, correction, diagnosis, glue, learners, regionalisation, table, trees
+from residlens.storage.schema import (
+    comparison,
+    correction,
+    diagnosis,
+    glue,
+    learners,
+    location,
+    regionalisation,
+    table,
+    trees,
+)
 from residlens.storage.schema.kind import Entry, Migration
 
 FORMAT_VERSION = 2
-_PARTS = (comparison, correction, diagnosis, glue, learners, regionalisation, table, trees)
+_PARTS = (comparison, correction, diagnosis, glue, learners, location, regionalisation, table, trees)
 
 KINDS = {tag: kind for part in _PARTS for tag, kind in part.KINDS.items()}
 MIGRATIONS: dict[int, Migration] = {1: {tag: step for part in _PARTS for tag, step in part.FROM_1.items()}}
