@@ -6,6 +6,7 @@ The method was developed on seeds below 1000.
 """
 
 import argparse
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from testbed import LIMITS, PROCESSES, WARMUP, hbv
 from timing import data_folder, timed
 
 
-def located(found: testbed.Catchment, parameters: dict[str, float], planned: bool = False):
+def located(found: testbed.Catchment, parameters: dict[str, float], planned: bool = False) -> Any:
     table = found.forcing.assign(observed=found.observed)
     if not planned:
         return rl.locate(hbv, table, parameters=parameters, ranges=LIMITS, warmup=WARMUP, workers=0)
@@ -40,7 +41,7 @@ def parameter(seeds: range, planned: bool = False) -> None:
         covered = row["lower"] <= found.parameters[name] <= row["upper"]
         rows.append(
             {"case": name, "first": first, "and verdict": first and where.verdict == "parameter", "covered": covered}
-            | {"holds": bool(where.holds), "runs": where.runs}
+            | {"a process too": where.processes["lead"].any(), "holds": bool(where.holds), "runs": where.runs}
         )
     show("One wrong parameter" + (", from the planned runs alone" if planned else ""), rows)
 

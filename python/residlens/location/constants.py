@@ -1,6 +1,7 @@
 """Would other constant values mend the model? Each parameter is searched alone, and then all are refitted."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -14,6 +15,7 @@ from residlens.location.parameters import DOUBLING
 STEP = 0.3  # A sensitivity is a secant this long: a tangent would catch on every threshold in the model.
 _NEAR = 0.03  # Moves this close count as one.
 _GRID = 401
+_REFITTED = "all parameters refitted"
 
 
 @dataclass(eq=False)
@@ -146,10 +148,10 @@ class Refit:
     ends: np.ndarray  # places x 2
     was_run: bool
 
-    def moved(self, step: np.ndarray) -> np.ndarray:
-        """The moves after a step in each of ``places``."""
+    def at(self, point: np.ndarray) -> np.ndarray:
+        """The moves of every free parameter, given those of ``places`` at the start of ``point``."""
         moves = self.moves.copy()
-        moves[self.places] = np.clip(moves[self.places] + step, *self.ends.T)
+        moves[self.places] = np.clip(point[: len(self.places)], *self.ends.T)
         return moves
 
 
@@ -162,6 +164,40 @@ def gauss_newton(error: np.ndarray, sensitivities: np.ndarray, room: np.ndarray)
     triangle = np.linalg.qr(np.column_stack([sensitivities, -error]) / damping, mode="r")
     design, wanted = np.vstack([triangle[:, :-1], np.eye(width)]), np.append(triangle[:, -1], np.zeros(width))
     return np.asarray(lsq_linear(design, wanted, (room[:, 0], room[:, 1] + 1e-12), method="bvls").x)
+
+
+def descend(
+    start: tuple[np.ndarray, np.ndarray],
+    slopes: np.ndarray,
+    ends: np.ndarray,
+    simulate: Callable[[np.ndarray], np.ndarray],
+    misfit: Misfit,
+    rounds: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """From one point and its simulation to a better pair, by steps that keep the ``slopes`` and so cost one run each."""
+    (point, simulated), design, length = start, misfit.filtered(slopes), 1.0
+    for _ in range(rounds):
+        error = misfit(simulated)[:, 0]
+        step = length * gauss_newton(error, design, ends - point[:, None])
+        if np.abs(step).max() < _NEAR / 3:
+            break
+        new = simulate(np.clip(point + step, *ends.T))
+        if (misfit(new) ** 2).sum() < error @ error:
+            point, simulated = np.clip(point + step, *ends.T), new
+        else:
+            length /= 2
+    return point, simulated
+
+
+def calibrated(experiment: Experiment, fit: Refit, misfit: Misfit) -> Refit:
+    """The refit, carried on towards the least plain error. Those are the values to suggest."""
+
+    def simulate(point: np.ndarray) -> np.ndarray:
+        return np.asarray(experiment.run([Trial(_REFITTED, fit.at(point))])[0])
+
+    start, rounds = (fit.moves[fit.places], fit.simulated), 4 * fit.was_run
+    point, simulated = descend(start, fit.sensitivities, fit.ends, simulate, misfit.mostly_plain(), rounds)
+    return replace(fit, moves=fit.at(point), simulated=simulated)
 
 
 def refit(experiment: Experiment, alone: list[Alone], misfit: Misfit, rounds: int, reserve: int) -> Refit:
@@ -180,8 +216,8 @@ def refit(experiment: Experiment, alone: list[Alone], misfit: Misfit, rounds: in
             break
         error = misfit(fit.simulated)[:, 0]
         step = gauss_newton(error, misfit.filtered(fit.sensitivities), ends - fit.moves[places, None])
-        tried = [fit.moved(step * length) for length in ((1, 0.4) if fit.was_run else (1, 0.4, 0))]
-        simulations = experiment.run([Trial("all parameters refitted", moves) for moves in tried])
+        tried = [fit.at(fit.moves[places] + step * length) for length in ((1, 0.4) if fit.was_run else (1, 0.4, 0))]
+        simulations = experiment.run([Trial(_REFITTED, moves) for moves in tried])
         losses = np.nan_to_num((misfit(simulations) ** 2).sum(axis=0), nan=np.inf)
         best = int(losses.argmin())
         if np.isinf(losses[best]) or (fit.was_run and losses[best] > 0.999 * error @ error):

@@ -98,6 +98,7 @@ def locate(
     rows = rows.assign(**{} if after is None else {"suggested": after})
     comparison, judgements = checks.judged(rows, run, target.transform, level, seed, notes)
     scored = (rows["period"] != WARMUP).to_numpy() & np.isfinite(run.observed)
+    mended = ({} if after is None else {checks.SUGGESTED: after}) | ranking.mended_runs(ranked, experiment)
     transformed = target.transform.kind if target.transform else "none"
     return Location(
         verdict=outcome,
@@ -111,7 +112,7 @@ def locate(
         holds=checks.holds(judgements),
         checks=judgements,
         comparison=comparison,
-        regimes=checks.by_regime(diagnosis, run, current, ranking.mended_runs(ranked, experiment), scored, notes),
+        regimes=checks.by_regime(diagnosis, run, current, mended, scored, notes),
         profiles=ranking.profile_table(ranked, experiment, current, misfit),
         rows=run.labelled(rows),
         failures=pd.DataFrame(experiment.failures, columns=["run", "reason"]),

@@ -106,6 +106,11 @@ class Misfit:
         columns = innovations * self.weight[:, None]
         return np.asarray(columns - self.nuisance @ (self.nuisance.T @ columns))
 
+    def mostly_plain(self) -> "Misfit":
+        """The two terms with their weights exchanged. Filtering finds a fault, but a calibration must get volumes right."""
+        weight = self.weight * np.repeat([_PLAIN, 1 / _PLAIN], len(self.memory)) ** 0.5
+        return replace(self, weight=weight, nuisance=self.nuisance[:, :0])
+
     def without(self, columns: np.ndarray) -> "Misfit":
         """A misfit that is blind to these changes in the error too."""
         filtered = self.innovations(columns) * self.weight[:, None]

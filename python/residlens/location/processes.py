@@ -7,18 +7,18 @@ is g(t) times its filtered sensitivity, which holds where the part acts sooner t
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from residlens.location.conditions import ALWAYS, HOUR, Condition
-from residlens.location.constants import STEP, Refit, gauss_newton, share
+from residlens.location.constants import STEP, Refit, descend, share
 from residlens.location.experiment import Experiment, Trial
 from residlens.location.inputs import Input
 from residlens.location.misfit import Misfit
 from residlens.location.parameters import DOUBLING
 
-_ROUNDS = 4
 _FARTHEST = 3 * DOUBLING
 _SAME_EFFECT = 0.995  # the cosine between two parts' sensitivities
 
@@ -38,7 +38,7 @@ class Candidate:
 
     part: Part
     condition: Condition
-    pattern: np.ndarray  # the target's rows x the condition's columns, filtered
+    slopes: np.ndarray  # the target's rows x (the constants, then b): the change in the error
     size: np.ndarray  # b
     loss: np.ndarray  # by block, on folds that did not choose the size
     share: float
@@ -62,7 +62,7 @@ def parts(experiment: Experiment, fit: Refit, inputs: list[Input], misfit: Misfi
 def patterns(
     experiment: Experiment, fit: Refit, found: list[Part], conditions: list[Condition], misfit: Misfit, reserve: int
 ) -> Iterator[tuple[Part, list[Condition], np.ndarray]]:
-    """For each part and family of conditions, the filtered patterns as rows x conditions x columns."""
+    """For each part and family of conditions, the innovations of the patterns, as terms x conditions x columns."""
     target = misfit.target
     real = _changed_inputs(experiment, fit, found, conditions, misfit, reserve)
     for family, group in groupby(conditions, lambda one: one.family):
@@ -75,7 +75,7 @@ def patterns(
             for place, condition in enumerate(members):
                 if (part, condition) in real:
                     innovations[:, place] = misfit.innovations(real[part, condition])
-            yield part, members, misfit.weighted(innovations.reshape(len(holds), -1)).reshape(holds.shape)
+            yield part, members, innovations
 
 
 def _changed_inputs(
@@ -104,25 +104,24 @@ def _label(part: Part, condition: Condition) -> str:
     return f"{part.name} changed {condition.when or 'with the season'}"
 
 
-def beyond_constants(pattern: np.ndarray, blind: Misfit) -> np.ndarray:
+def beyond_constants(innovations: np.ndarray, blind: Misfit) -> np.ndarray:
     """Patterns less what the constants can do. One that they can all but reproduce is no process, and becomes zero."""
-    flat = pattern.reshape(len(pattern), -1)
-    left = flat - blind.nuisance @ (blind.nuisance.T @ flat)
-    return np.asarray(left * ((left**2).sum(axis=0) > (1 - _SAME_EFFECT**2) * (flat**2).sum(axis=0))).reshape(
-        pattern.shape
-    )
+    flat = innovations.reshape(len(innovations), -1)
+    left = blind.weighted(flat)
+    distinct = (left**2).sum(axis=0) > (1 - _SAME_EFFECT**2) * (blind.weight**2 @ flat**2)
+    return np.asarray(left * distinct).reshape(innovations.shape)
 
 
 def best_of(
-    part: Part, members: list[Condition], pattern: np.ndarray, left: np.ndarray, error: np.ndarray, blind: Misfit
+    part: Part, members: list[Condition], innovations: np.ndarray, left: np.ndarray, fit: Refit, blind: Misfit
 ) -> Candidate:
-    """The condition that removes most of ``error`` on unseen folds. ``left`` is ``pattern`` beyond the constants."""
+    """The condition that removes most on unseen folds. ``left`` is what ``beyond_constants`` gives."""
+    error = blind(fit.simulated)[:, 0]
     losses = blind.target.held_out_loss(error, left)
     best = int(losses.sum(axis=0).argmin())
     size = np.clip(-np.linalg.lstsq(left[:, best], error, rcond=1e-6)[0], -_FARTHEST, _FARTHEST)
-    return Candidate(
-        part, members[best], pattern[:, best].copy(), size, losses[:, best], share(losses[:, best], error**2)
-    )
+    slopes = np.column_stack([fit.sensitivities, innovations[len(fit.sensitivities) :, best]])
+    return Candidate(part, members[best], slopes, size, losses[:, best], share(losses[:, best], error**2))
 
 
 def tried(
@@ -132,52 +131,50 @@ def tried(
 
     The constants had moved to make up for the missing process, so a straight line from there understates it.
     """
-    reserve, width = experiment.left - most, len(fit.places)
+    simulate = partial(_realised, experiment, fit, candidate, reserve=experiment.left - most)
+    slopes, ends, width = candidate.slopes, _ends(fit, candidate), len(fit.places)
+    start = np.append(fit.moves[fit.places], 0 * candidate.size), fit.simulated
+    point, simulated = descend(start, slopes, ends, simulate, misfit, 1)
+    if most >= (len(point) + 2) * _cost(candidate):
+        steps = STEP / 2 * np.where(point + STEP / 2 <= ends[:, 1], 1, -1)
+        new = (misfit.target.errors(simulate(point + np.diag(steps))) - misfit.target.errors(simulated)) / steps
+        slopes = np.where(np.isfinite(new), new, slopes)
+    point, simulated = descend((point, simulated), slopes, ends, simulate, misfit, 3)
+    if simulated is fit.simulated:
+        return candidate
+    left = blind.filtered(candidate.slopes[:, width:])[:, None]
+    loss = min(blind.target.held_out_loss(blind(simulated)[:, 0], left)[:, 0], candidate.loss, key=np.sum)
+    gain = share(loss, blind(fit.simulated) ** 2)
+    return Candidate(candidate.part, candidate.condition, slopes, point[width:], loss, gain, fit.at(point), simulated)
 
-    def moves_at(point: np.ndarray) -> np.ndarray:
-        return fit.moved(point[:width] - fit.moves[fit.places])
 
-    def realised(points: np.ndarray) -> np.ndarray:
-        changes = [(moves_at(point), candidate.condition.values @ point[width:]) for point in points]
-        return _realised(experiment, candidate, changes, reserve)
+def calibrated(experiment: Experiment, fit: Refit, candidate: Candidate, misfit: Misfit) -> Candidate:
+    """A change that was tried, carried on towards the least plain error."""
+    if candidate.moves is None or candidate.simulated is None:
+        return candidate
+    start = np.append(candidate.moves[fit.places], candidate.size), candidate.simulated
+    simulate = partial(_realised, experiment, fit, candidate, reserve=1)
+    point, simulated = descend(start, candidate.slopes, _ends(fit, candidate), simulate, misfit.mostly_plain(), 4)
+    return replace(candidate, size=point[len(fit.places) :], moves=fit.at(point), simulated=simulated)
 
-    design = np.column_stack([misfit.filtered(fit.sensitivities), candidate.pattern])
-    ends = np.vstack([fit.ends, np.tile([-_FARTHEST, _FARTHEST], (len(candidate.size), 1))])
-    at, error = np.append(fit.moves[fit.places], 0 * candidate.size), misfit(fit.simulated)[:, 0]
-    left, before = beyond_constants(candidate.pattern[:, None], blind), blind(fit.simulated) ** 2
-    length, best = 1.0, candidate
-    for _ in range(_ROUNDS):
-        point = np.clip(at + length * gauss_newton(error, design, ends - at[:, None]), *ends.T)
-        simulated = realised(point[None])[0]
-        if not (new := misfit(simulated)[:, 0]) @ new < error @ error:
-            length /= 2
-            continue
-        loss = min(blind.target.held_out_loss(blind(simulated)[:, 0], left)[:, 0], best.loss, key=np.sum)
-        first, at, error = best.simulated is None, point, new
-        best = replace(
-            best, size=at[width:], loss=loss, share=share(loss, before), moves=moves_at(at), simulated=simulated
-        )
-        if first and experiment.left - reserve >= (len(at) + 1) * _cost(candidate):
-            steps = STEP / 2 * np.where(at + STEP / 2 <= ends[:, 1], 1, -1)
-            slopes = (misfit(realised(at + np.diag(steps))) - error[:, None]) / steps
-            design, length = np.where(np.isfinite(slopes), slopes, design), 1.0
-    return best
+
+def _ends(fit: Refit, candidate: Candidate) -> np.ndarray:
+    return np.vstack([fit.ends, np.tile([-_FARTHEST, _FARTHEST], (len(candidate.size), 1))])
 
 
 def _cost(candidate: Candidate) -> int:
     return 1 if isinstance(candidate.part.source, Input) else len(candidate.size) + 1
 
 
-def _realised(
-    experiment: Experiment, candidate: Candidate, changes: list[tuple[np.ndarray, np.ndarray]], reserve: int
-) -> np.ndarray:
-    """A simulation for each pair of the constants' moves and the part's move by row. It is NaN if it cannot be had.
+def _realised(experiment: Experiment, fit: Refit, candidate: Candidate, points: np.ndarray, reserve: int) -> np.ndarray:
+    """The simulation at a point, or at each row of points: the constants' moves, then b. It is NaN if it cannot be had.
 
     An input is changed. For a parameter, each row is read from constant runs on either side of that row's value.
     """
     source, label, cost = candidate.part.source, _label(candidate.part, candidate.condition), _cost(candidate)
-    trials, weights = [], []
-    for moves, move in changes:
+    trials, weights, shape = [], [], (*points.shape[:-1], len(fit.simulated))
+    for point in np.atleast_2d(points):
+        moves, move = fit.at(point), candidate.condition.values @ point[len(fit.places) :]
         if isinstance(source, Input):
             trials.append(Trial(label, moves, {source.name: source.moved(move)}))
             weights.append(np.ones(len(move)))
@@ -186,8 +183,8 @@ def _realised(
             trials += [Trial(label, moves + experiment.alone(source, level).moves) for level in levels]
             weights += [np.interp(move, levels, one) for one in np.eye(cost)]
     if experiment.left - reserve < len(trials):
-        return np.full((len(changes), len(weights[0])), np.nan)
-    return np.asarray((weights * experiment.run(trials)).reshape(len(changes), cost, -1).sum(axis=1))
+        return np.full(shape, np.nan)
+    return np.asarray((weights * experiment.run(trials)).reshape(-1, cost, shape[-1]).sum(axis=1)).reshape(shape)
 
 
 def twins(found: list[Part], misfit: Misfit) -> Iterator[tuple[Part, Part, float]]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from residlens.location import processes
+from residlens.location import constants, processes
 from residlens.location.conditions import SEASON, Condition
 from residlens.location.constants import STEP, Alone, Refit, as_good, share
 from residlens.location.experiment import Experiment
 from residlens.location.inputs import Input
-from residlens.location.misfit import Misfit, Target
+from residlens.location.misfit import Misfit
 from residlens.location.processes import Candidate, Part
 from residlens.location.verdict import CONSTANTS, LEAST_CONSTANT, LEAST_PROCESS, LEVEL, Evidence
 
@@ -50,62 +50,65 @@ def rank(
     reserve: int,
     rng: np.random.Generator,
 ) -> Ranking:
-    """Test every change, and spend the last ``reserve`` runs, but one, on trying the leading processes."""
+    """Test every change. The last ``reserve`` runs are kept for trying the leading ones at full size."""
     target, evidence, before = misfit.target, Evidence(np.tile(misfit.target.tick, 2), rng), misfit(current)
-    changes = {experiment.free[one.profile.place].name: one.simulated for one in alone} | {_TOGETHER: fit.simulated}
-    for name, simulated in changes.items():
+    names = [experiment.free[one.profile.place].name for one in alone]
+    for name, simulated in zip([*names, _TOGETHER], [*(one.simulated for one in alone), fit.simulated], strict=True):
         evidence.add(CONSTANTS, name, before[:, 0], (misfit(simulated) - before)[:, :, None])
-
-    blind = misfit.without(fit.sensitivities)
+    suggested, blind = constants.calibrated(experiment, fit, misfit), misfit.without(fit.sensitivities)
     error, best = blind(fit.simulated)[:, 0], dict[Part, Candidate]()
-    for part, members, pattern in processes.patterns(experiment, fit, parts, conditions, misfit, reserve):
-        left = processes.beyond_constants(pattern, blind)
+    for part, members, innovations in processes.patterns(experiment, fit, parts, conditions, misfit, reserve):
+        left = processes.beyond_constants(innovations, blind)
         evidence.add(members[0].family, part.name, error, left)
-        candidate = processes.best_of(part, members, pattern, left, error, blind)
+        candidate = processes.best_of(part, members, innovations, left, fit, blind)
         best[part] = max(best.get(part, candidate), candidate, key=lambda one: one.share)
     p_constants, p_processes = evidence.p_values()
+
     candidates = sorted(best.values(), key=lambda one: -one.share)
     least = max(LEAST_PROCESS, _NEGLIGIBLE * (before**2).sum() / (error @ error or 1e-300))
     significant = min(p_processes.values(), default=1) <= LEVEL
     if significant and candidates[0].share >= least / 3:
-        for place, one in enumerate(candidates[:_FINALISTS]):
-            most = max(experiment.left // (_FINALISTS - place) - 1, 3)
-            candidates[place] = processes.tried(experiment, fit, one, misfit, blind, min(most, experiment.left))
-        candidates.sort(key=lambda one: -one.share)
-    found = significant and candidates[0].share >= least
+        candidates = _after_trials(experiment, fit, candidates, misfit, blind)
+
+    def gain(name: str, simulated: np.ndarray, filtered: float, plain: float) -> float:
+        """A change of constants counts only if it helps by every measure. Else it is a choice between objectives."""
+        new, old = (((one[target.rows] - target.observed) / target.spread) ** 2 for one in (simulated, current))
+        return filtered * (min(filtered, plain) >= LEAST_CONSTANT and share(new, old) > 0 and p_constants[name] <= LEVEL)
 
     loss = target.held_out_loss(misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)[:, None])[:, 0]
     together, first = share(loss, before**2), alone[0]
-    gains = {
-        name: _gain(target, current, one.simulated, one.share, one.plain_share) * (p_constants[name] <= LEVEL)
-        for name, one in zip(changes, alone, strict=False)
-    }
-    plain = share(target.errors(fit.simulated) ** 2, target.errors(current) ** 2)
-    joint = _gain(target, current, fit.simulated, together, plain) * (p_constants[_TOGETHER] <= LEVEL)
-    single = next(iter(gains.values()))
+    gains = {name: gain(name, one.simulated, one.share, one.plain_share) for name, one in zip(names, alone, strict=True)}
+    plain = share(target.errors(suggested.simulated) ** 2, target.errors(current) ** 2)
+    # Many parameters can gain more from a change of objective than one can, so more is asked of them.
+    joint, single = gain(_TOGETHER, suggested.simulated, together, plain / 2), gains[names[0]]
     needs_all = joint > 0 and (not single or (first.share < 0.8 * together and not as_good(first.loss, loss)))
     pressing, beyond = _pressing(fit, misfit)
-    twins = {column.name: (parameter, ratio) for parameter, column, ratio in processes.twins(parts, misfit)}
     return Ranking(
-        alone,
-        fit,
-        candidates,
-        twins,
-        together,
-        needs_all,
-        pressing,
-        gains,
-        (joint if needs_all else single) or beyond,
-        candidates[0].share if found else 0.0,
-        p_constants,
-        p_processes,
+        alone=alone,
+        fit=suggested,
+        candidates=candidates,
+        twins={column.name: (parameter, ratio) for parameter, column, ratio in processes.twins(parts, misfit)},
+        together=together,
+        needs_all=bool(needs_all),
+        pressing=pressing,
+        gains=gains,
+        constants_gain=(joint if needs_all else single) or beyond,
+        process_gain=candidates[0].share if significant and candidates[0].share >= least else 0.0,
+        p_constants=p_constants,
+        p_processes=p_processes,
     )
 
 
-def _gain(target: Target, current: np.ndarray, simulated: np.ndarray, filtered: float, plain: float) -> float:
-    """A change of constants counts only if it helps by every measure. Else it is a choice between objectives."""
-    after, before = ((one[target.rows] - target.observed) ** 2 / target.spread**2 for one in (simulated, current))
-    return plain if min(filtered, plain) >= LEAST_CONSTANT and share(after, before) > 0 else 0.0
+def _after_trials(
+    experiment: Experiment, fit: Refit, candidates: list[Candidate], misfit: Misfit, blind: Misfit
+) -> list[Candidate]:
+    """The finalists share the runs that are left with the winner's calibration. One is kept for a constant."""
+    tried = []
+    for place, one in enumerate(candidates[:_FINALISTS]):
+        most = max(int(experiment.left / (_FINALISTS - place + 0.25)), min(3, experiment.left))
+        tried.append(processes.tried(experiment, fit, one, misfit, blind, most))
+    best, *others = sorted(tried + candidates[_FINALISTS:], key=lambda one: -one.share)
+    return [processes.calibrated(experiment, fit, best, misfit), *others]
 
 
 def _pressing(fit: Refit, misfit: Misfit) -> tuple[dict[int, int], float]:

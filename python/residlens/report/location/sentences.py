@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from residlens.location.result import Location
 
 _MEASURES = {"plain": "the RMSE", "sqrt": "the RMSE of square roots", "log": "the RMSE of logarithms"}
-_MOST_FAILURES = 3
+_MOST_FAILURES, _MOST_REGIMES = 3, 6
 
 
 def findings(result: "Location") -> list[str]:
@@ -17,7 +17,7 @@ def findings(result: "Location") -> list[str]:
     constants, process = list(_constants(result)), list(_process(result))
     first, second = (process, constants) if result.verdict == "structure" else (constants, process)
     first = [_nothing(result)] if result.verdict == "none" else first
-    return [*first, *_held_out(result), *second, *_ranges(result), *_regimes(result), *_cautions(result), *result.notes]
+    return [*first, *_held_out(result), *_regimes(result), *second, *_ranges(result), *_cautions(result), *result.notes]
 
 
 def _nothing(result: "Location") -> str:
@@ -106,9 +106,13 @@ def _process(result: "Location") -> Iterator[str]:
     yield "This is a lead among the parts that were tried. A process that none of them resembles cannot be named."
 
 
+def _signed(share: float) -> str:
+    return f"{100 * share:+.0f}%".replace("-0%", "0%").replace("+0%", "0%")
+
+
 def _changes(checks: Any) -> str:
     return series(
-        f"{_MEASURES[row.errors]} by {100 * row.change:+.0f}% ({100 * row.lower:+.0f}% to {100 * row.upper:+.0f}%)"
+        f"{_MEASURES[row.errors]} by {_signed(row.change)} ({_signed(row.lower)} to {_signed(row.upper)})"
         for row in checks.itertuples()
     )
 
@@ -149,11 +153,11 @@ def _ranges(result: "Location") -> Iterator[str]:
 
 
 def _regimes(result: "Location") -> Iterator[str]:
-    if result.verdict == "none":
+    if "suggested" not in result.rows or result.regimes.empty:
         return
-    for regime, rows in result.regimes.groupby("regime"):
-        if (best := rows.loc[rows["share"].idxmax()])["share"] >= 0.25:
-            yield f"In regime {regime}, the change to {best['change']} removes most: {percent(best['share'])} of its error."
+    rows = result.regimes.drop_duplicates("regime")[:_MOST_REGIMES]  # The suggested change comes first in each.
+    shares = [f"{_signed(-row.share)} in regime {row.regime}" for row in rows.itertuples()]
+    yield f"In the diagnosis's regimes, it changes the squared error by {series(shares)}."
 
 
 def _cautions(result: "Location") -> Iterator[str]:
