@@ -83,7 +83,7 @@ def demo(seeds: range) -> None:
         first = where.processes.iloc[0]
         hours = [int(word[:2]) for word in first["when"].split()[1::2]] if first["condition"] == "hour" else [0, 0]
         right = (where.verdict, first["part"], first["direction"]) == ("structure", "shade", "lower")
-        rows.append({"case": "demo", "shade, within 11:00-19:00": right and 11 <= hours[0] < hours[1] <= 19})
+        rows.append({"case": "demo", "shade, within 11:00-18:00": right and 11 <= hours[0] < hours[1] <= 18})
         rows[-1] |= {"holds": bool(where.holds), "runs": where.runs}
     show("The stream heat demo", rows)
 

@@ -15,13 +15,27 @@ def test_the_demo_finds_the_cold_afternoons_and_each_mend_helps_where_it_should(
     assert status == 0
     for text in (
         out,
-        *((folder / name).read_text(encoding="utf-8") for name in ("report.html", "comparison/report.html")),
+        *(
+            (folder / name).read_text(encoding="utf-8")
+            for name in ("report.html", "location/report.html", "comparison/report.html")
+        ),
     ):
         assert "generated, not measured" in text
     regimes = rl.load(folder / "result.rlens").regimes
     cold = regimes["share_of_error"].idxmax()
     assert 12 < regimes.loc[cold, "peak_hour"] < 17
     assert regimes.loc[cold, "mean_residual"] < -0.5
+
+    location = rl.load(folder / "location/result.rlens")
+    first = location.processes.iloc[0]
+    assert (location.verdict, location.holds) == ("structure", True)
+    assert list(first[["part", "direction", "when", "same_as"]]) == [
+        "shade",
+        "lower",
+        "from 13:00 to 16:00",
+        "shortwave",
+    ]
+    assert location.regimes.set_index(["regime", "change"]).loc[(cold, "shade with hour"), "share"] > 0.9
 
     mended = folder / "comparison/mended.csv"
     assert cli("compare", mended, "--after", "shade_mended", "--diagnosis", folder, "-o", "shade")[0] == 0

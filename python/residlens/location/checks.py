@@ -14,7 +14,6 @@ from residlens.location.constants import share
 from residlens.stats.transforms import Transform
 from residlens.table.contract import Run
 
-SUGGESTED = "the suggested change"
 _COLUMNS = ["against", "errors", "change", "lower", "upper", "verdict"]
 
 

@@ -21,14 +21,14 @@ FAMILIES = ALWAYS, SEASON, FROST, LEVEL, HISTORY, SIMULATED, HOUR = (
     "hour",
 )
 _HISTORY_STEPS = 30
-_WINDOW_HOURS = (3, 5, 8, 12)
+_WINDOW_HOURS = (2, 3, 5, 8)
 _RAREST = 0.02
 _MOST_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """g(t), as all rows x columns: true while the condition holds, or the season's sine and cosine."""
+    """g(t), as all rows x columns: true while the condition holds, a window of hours, or the season's two waves."""
 
     family: str
     name: str
@@ -38,7 +38,7 @@ class Condition:
 
 def conditions(run: Run, simulated: np.ndarray, rows: np.ndarray) -> list[Condition]:
     """Those that the ``rows`` which choose a change can tell from a constant. None looks at the observations."""
-    found = {}
+    found: dict[bytes, Condition] = {}
     for one in sorted(_all(run, simulated, rows), key=lambda one: FAMILIES.index(one.family)):
         if one.family in (ALWAYS, SEASON) or _RAREST < one.values[rows].mean() < 1 - _RAREST:
             found.setdefault(one.values[rows].tobytes(), one)
@@ -55,7 +55,9 @@ def _all(run: Run, simulated: np.ndarray, rows: np.ndarray) -> Iterator[Conditio
         for length in _WINDOW_HOURS:
             for start in range(24):
                 when = f"from {start:02}:00 to {(start + length) % 24:02}:00"
-                yield Condition(HOUR, HOUR, when, (hour - start) % 24 < length)
+                # A window is half open at those hours: the filter would punish a sudden edge that is a little off.
+                phase = np.minimum((hour - start + length / 2) % 24 / (2 * length), 1)
+                yield Condition(HOUR, HOUR, when, np.sin(np.pi * phase).round(9) ** 2)
     recent = duration_text(_HISTORY_STEPS * run.roles.step, run.roles.dated)
     for name, column in run.drivers.items():
         if isinstance(column.dtype, pd.CategoricalDtype):

@@ -174,7 +174,7 @@ def descend(
     misfit: Misfit,
     rounds: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From one point and its simulation to a better pair, by steps that keep the ``slopes`` and so cost one run each."""
+    """From one point and its simulation to a better pair, by steps that keep the ``slopes``, at one run each."""
     (point, simulated), design, length = start, misfit.filtered(slopes), 1.0
     for _ in range(rounds):
         error = misfit(simulated)[:, 0]

@@ -1,7 +1,6 @@
 """Locate a fault: would another parameter value mend the model, or which part would have to vary, and with what?"""
 
 from contextlib import ExitStack
-
 from typing import Any
 
 import numpy as np
@@ -98,7 +97,7 @@ def locate(
     rows = rows.assign(**{} if after is None else {"suggested": after})
     comparison, judgements = checks.judged(rows, run, target.transform, level, seed, notes)
     scored = (rows["period"] != WARMUP).to_numpy() & np.isfinite(run.observed)
-    mended = ({} if after is None else {checks.SUGGESTED: after}) | ranking.mended_runs(ranked, experiment)
+    mended = ({} if after is None else {"the suggested change": after}) | ranking.mended_runs(ranked, experiment)
     transformed = target.transform.kind if target.transform else "none"
     return Location(
         verdict=outcome,
@@ -140,7 +139,7 @@ def _target(record: GlueRecord, run: Run, transform: str | None, free: int) -> T
             f"has {len(record.order):,}. Use fewer sites or years, or fix some parameters."
         )
     if transform is None:
-        transform = "sqrt" if is_amount(observed, site, run.roles.unit) and np.nanmin(run.observed) >= 0 else "none"
+        transform = "sqrt" if is_amount(observed, site, run.roles.unit) and observed.min() >= 0 else "none"
     kind = one_of("transform", transform, (*TRANSFORMS, "none"))
     chosen = np.where(np.isin(np.arange(len(run.site)), rows), run.observed, np.nan)
     learned = None if kind == "none" else learn_transform(kind, chosen, run.site)
@@ -173,7 +172,9 @@ def _search(
     constants.search(experiment, profiles, misfit, 1, 2 * reserve)
     parts = processes.parts(experiment, fit, inputs, misfit)
     listed = conditions(run, fit.simulated, target.rows)
-    return ranking.rank(experiment, current, best_first(misfit), fit, parts, listed, misfit, reserve, rng), misfit
+    return ranking.rank(
+        experiment, current, best_first(misfit), fit, parts, listed, misfit, 3 * reserve // 2, rng
+    ), misfit
 
 
 def _suggested(

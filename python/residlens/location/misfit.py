@@ -77,7 +77,7 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Misfit:
-    """A sum of squares with two terms for each row: w_t (e_t - phi^gap e_t-1), and the plain error e_t, lightly weighted.
+    """A sum of squares with two terms for each row: w_t (e_t - phi^gap e_t-1), and e_t itself, lightly weighted.
 
     The first alone would be generalised least squares, which all but ignores a wrong volume: with it, snow that was
     never caught is 7% of the misfit, where it is 60% of the plain error. Both keep the mean error, which is evidence
@@ -107,7 +107,7 @@ class Misfit:
         return np.asarray(columns - self.nuisance @ (self.nuisance.T @ columns))
 
     def mostly_plain(self) -> "Misfit":
-        """The two terms with their weights exchanged. Filtering finds a fault, but a calibration must get volumes right."""
+        """The two terms with their weights exchanged, for a calibration, which must get volumes right."""
         weight = self.weight * np.repeat([_PLAIN, 1 / _PLAIN], len(self.memory)) ** 0.5
         return replace(self, weight=weight, nuisance=self.nuisance[:, :0])
 

@@ -85,7 +85,7 @@ def _changed_inputs(
     changes, room = {}, experiment.left - reserve
     error = misfit.target.errors(fit.simulated)
     for _, group in groupby([one for one in conditions if one.family not in (ALWAYS, HOUR)], lambda one: one.family):
-        wanted, trials = [], []
+        wanted, trials = [], list[Trial]()
         for condition, part in ((condition, part) for condition in group for part in found):
             if not isinstance(part.source, Input) or condition.values.shape[1] > room - len(trials):
                 continue
@@ -184,7 +184,9 @@ def _realised(experiment: Experiment, fit: Refit, candidate: Candidate, points: 
             weights += [np.interp(move, levels, one) for one in np.eye(cost)]
     if experiment.left - reserve < len(trials):
         return np.full(shape, np.nan)
-    return np.asarray((weights * experiment.run(trials)).reshape(-1, cost, shape[-1]).sum(axis=1)).reshape(shape)
+    return np.asarray((np.array(weights) * experiment.run(trials)).reshape(-1, cost, shape[-1]).sum(axis=1)).reshape(
+        shape
+    )
 
 
 def twins(found: list[Part], misfit: Misfit) -> Iterator[tuple[Part, Part, float]]:

@@ -73,11 +73,15 @@ def rank(
     def gain(name: str, simulated: np.ndarray, filtered: float, plain: float) -> float:
         """A change of constants counts only if it helps by every measure. Else it is a choice between objectives."""
         new, old = (((one[target.rows] - target.observed) / target.spread) ** 2 for one in (simulated, current))
-        return filtered * (min(filtered, plain) >= LEAST_CONSTANT and share(new, old) > 0 and p_constants[name] <= LEVEL)
+        return filtered * (
+            min(filtered, plain) >= LEAST_CONSTANT and share(new, old) > 0 and p_constants[name] <= LEVEL
+        )
 
     loss = target.held_out_loss(misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)[:, None])[:, 0]
     together, first = share(loss, before**2), alone[0]
-    gains = {name: gain(name, one.simulated, one.share, one.plain_share) for name, one in zip(names, alone, strict=True)}
+    gains = {
+        name: gain(name, one.simulated, one.share, one.plain_share) for name, one in zip(names, alone, strict=True)
+    }
     plain = share(target.errors(suggested.simulated) ** 2, target.errors(current) ** 2)
     # Many parameters can gain more from a change of objective than one can, so more is asked of them.
     joint, single = gain(_TOGETHER, suggested.simulated, together, plain / 2), gains[names[0]]
@@ -175,7 +179,7 @@ def mended_runs(ranking: Ranking, experiment: Experiment) -> dict[str, np.ndarra
 
 
 def process_table(ranking: Ranking, experiment: Experiment) -> pd.DataFrame:
-    """A row for each part, with its best condition. A parameter that acts as an input does takes that input's row too."""
+    """A row for each part, with its best condition. A parameter that acts as an input does may take that one's."""
     rows: dict[str, dict[str, Any]] = {}
     for one in ranking.candidates:
         lead = ranking.process_gain > 0 and one.share >= ranking.process_gain / 2

@@ -39,5 +39,5 @@ class Location(Result):
 
     def summary(self) -> dict[str, Any]:
         """The headline numbers, as ``summary.json`` holds them."""
-        fields = "verdict p_value parameters processes together change suggested was_run holds checks failures not_ranked runs"
-        return super().summary() | {name: getattr(self, name) for name in (*fields.split(), "notes")}
+        fields = "verdict p_value parameters processes together change suggested was_run holds checks failures runs"
+        return super().summary() | {name: getattr(self, name) for name in (*fields.split(), "not_ranked", "notes")}

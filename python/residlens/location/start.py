@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing
-from residlens.glue import Behavioural
 from residlens.glue.record import VALIDATION, WARMUP
+from residlens.glue.runs import Behavioural
 from residlens.location.constants import STEP, Profile
 from residlens.location.experiment import Experiment, Trial, worked
 from residlens.location.inputs import Input

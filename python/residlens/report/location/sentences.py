@@ -35,25 +35,36 @@ def _value(name: Any, row: Any, level: float) -> str:
     )
 
 
+def _moved(result: "Location", but: str = "") -> str:
+    """Up to four parameters that change by over a tenth, by the largest relative change."""
+    values = result.suggested
+    size = {
+        name: abs(values[str(name)] - value) / max(abs(value), abs(values[str(name)]))
+        for name, value in result.parameters["current"].items()
+        if name != but and values[str(name)] != value
+    }
+    names = [name for name in sorted(size, key=size.__getitem__, reverse=True)[:4] if size[name] > 0.1]
+    current = result.parameters["current"]
+    return series(f"{name} from {number(current[str(name)])} to {number(values[str(name)])}" for name in names)
+
+
 def _constants(result: "Location") -> Iterator[str]:
     table, level = result.parameters, result.settings["level"]
     best, leads = table.iloc[0], table[table["lead"]]
     if result.change == "parameters":
-        moved = table[(table["together"] - table["current"]).abs() > 0.1 * table["current"].abs()]
-        values = [
-            f"{name} from {number(row['current'])} to {number(row['together'])}" for name, row in moved.iterrows()
-        ]
+        moved = _moved(result)
         yield (
             f"Other parameter values would mend the model, but no one of them does alone. Refitted together they "
             f"remove {percent(result.together)} of the misfit on unseen periods, where {table.index[0]} alone removes "
-            f"{percent(max(best['share'], 0))}." + (f" The largest changes are {series(values)}." if values else "")
+            f"{percent(max(best['share'], 0))}." + (f" The largest moves are {moved}." if moved else "")
         )
     elif len(leads):
         name, row = leads.index[0], leads.iloc[0]
         opening = (
             "Another parameter value would mend the model" if result.verdict == "parameter" else "A constant helps less"
         )
-        yield f"{opening}. {_value(name, row, level)}. That removes {percent(row['share'])} of the misfit on unseen periods."
+        removed = f"That removes {percent(row['share'])} of the misfit on unseen periods."
+        yield f"{opening}. {_value(name, row, level)}. {removed}"
         if len(leads) > 1:
             others = [f"{name} at {number(value)}" for name, value in leads["suggested"][1:].items()]
             yield f"The record cannot tell {series(leads.index)} apart: {series(others)} would do about as well."
@@ -99,15 +110,18 @@ def _process(result: "Location") -> Iterator[str]:
     others = leads[1:]
     if best["same_as"]:
         twin, others = others[others["part"] == best["same_as"]].iloc[0], others[others["part"] != best["same_as"]]
-        yield f"{best['part']} acts as {twin['part']} does, so the same is got with {twin['part']} {how_it_varies(twin)}."
+        name = twin["part"]
+        yield f"{best['part']} acts as {name} does, so the same is got with {name} {how_it_varies(twin)}."
     if len(others):
-        rivals = "; or ".join(f"{row['part']} {how_it_varies(row)}" for _, row in others[:3].iterrows())
+        rivals = "; or ".join(f"{row.part} {row.direction} {row.when}" for row in others[:3].itertuples())
         yield f"The record cannot tell that from {rivals}."
+    if result.verdict == "structure" and (moved := _moved(result, best["part"])):
+        yield f"The constants are refitted with that change. The largest moves are {moved}."
     yield "This is a lead among the parts that were tried. A process that none of them resembles cannot be named."
 
 
 def _signed(share: float) -> str:
-    return f"{100 * share:+.0f}%".replace("-0%", "0%").replace("+0%", "0%")
+    return f"{max(100 * share, -99):+.0f}%" if abs(share) >= 0.005 else "0%"
 
 
 def _changes(checks: Any) -> str:
