@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import orth
+from scipy.linalg import orth, solve_banded
 from scipy.optimize import nnls
 
 from residlens.stats.folds import periods
@@ -105,6 +105,17 @@ class Misfit:
         """The second step."""
         columns = innovations * self.weight[:, None]
         return np.asarray(columns - self.nuisance @ (self.nuisance.T @ columns))
+
+    def on_innovations(self, patterns: np.ndarray) -> np.ndarray:
+        """Rows x columns q, such that q'z is patterns'terms, where z are the first of a run's two sets of terms.
+
+        The plain terms have memory, so their signs cannot be flipped in short blocks. But they are sums of earlier
+        innovations, whose signs can: a pattern's weight is carried back to those by the transposed filter.
+        """
+        rows = len(self.memory)
+        bands = np.array([-self.memory, np.ones(rows)])
+        carried = solve_banded((0, 1), bands, patterns[rows:] * self.weight[rows:, None], check_finite=False)
+        return np.asarray(patterns[:rows] + carried / self.weight[:rows, None])
 
     def mostly_plain(self) -> "Misfit":
         """The two terms with their weights exchanged, for a calibration, which must get volumes right."""

@@ -14,7 +14,7 @@ from residlens.location.experiment import Experiment
 from residlens.location.inputs import Input
 from residlens.location.misfit import Misfit
 from residlens.location.processes import Candidate, Part
-from residlens.location.verdict import CONSTANTS, LEAST_CONSTANT, LEAST_PROCESS, LEVEL, Evidence
+from residlens.location.verdict import CONSTANTS, LEVEL, Evidence, least_shares
 
 _FINALISTS = 4
 _TOGETHER = ""  # No parameter has this name.
@@ -33,6 +33,7 @@ class Ranking:
     needs_all: bool  # No one parameter does most of what they do together.
     pressing: dict[int, int]  # by place: the side on which a parameter would gain by leaving its range
     gains: dict[str, float]  # of each parameter alone
+    trade_offs: list[str]  # parameters that would have a gain, but for the error in the quantity's own units
     constants_gain: float
     process_gain: float
     p_constants: dict[str, float]
@@ -51,7 +52,7 @@ def rank(
     rng: np.random.Generator,
 ) -> Ranking:
     """Test every change. The last ``reserve`` runs are kept for trying the leading ones at full size."""
-    target, evidence, before = misfit.target, Evidence(np.tile(misfit.target.tick, 2), rng), misfit(current)
+    target, evidence, before = misfit.target, Evidence(misfit, rng), misfit(current)
     names = [experiment.free[one.profile.place].name for one in alone]
     for name, simulated in zip([*names, _TOGETHER], [*(one.simulated for one in alone), fit.simulated], strict=True):
         evidence.add(CONSTANTS, name, before[:, 0], (misfit(simulated) - before)[:, :, None])
@@ -65,17 +66,19 @@ def rank(
     p_constants, p_processes = evidence.p_values()
 
     candidates = sorted(best.values(), key=lambda one: -one.share)
-    least = max(LEAST_PROCESS, _NEGLIGIBLE * (before**2).sum() / (error @ error or 1e-300))
+    least_constant, least_process = least_shares(target.tick)
+    least = max(least_process, _NEGLIGIBLE * (before**2).sum() / (error @ error or 1e-300))
     significant = min(p_processes.values(), default=1) <= LEVEL
     if significant and candidates[0].share >= least / 3:
         candidates = _after_trials(experiment, fit, candidates, misfit, blind)
 
+    def clear(name: str, filtered: float, plain: float) -> bool:
+        return min(filtered, plain) >= least_constant and p_constants[name] <= LEVEL
+
     def gain(name: str, simulated: np.ndarray, filtered: float, plain: float) -> float:
         """A change of constants counts only if it helps by every measure. Else it is a choice between objectives."""
         new, old = (((one[target.rows] - target.observed) / target.spread) ** 2 for one in (simulated, current))
-        return filtered * (
-            min(filtered, plain) >= LEAST_CONSTANT and share(new, old) > 0 and p_constants[name] <= LEVEL
-        )
+        return filtered if clear(name, filtered, plain) and share(new, old) > 0 else 0.0
 
     loss = target.held_out_loss(misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)[:, None])[:, 0]
     together, first = share(loss, before**2), alone[0]
@@ -96,6 +99,11 @@ def rank(
         needs_all=bool(needs_all),
         pressing=pressing,
         gains=gains,
+        trade_offs=[
+            name
+            for name, one in zip(names, alone, strict=True)
+            if clear(name, one.share, one.plain_share) and not gains[name]
+        ],
         constants_gain=(joint if needs_all else single) or beyond,
         process_gain=candidates[0].share if significant and candidates[0].share >= least else 0.0,
         p_constants=p_constants,
@@ -119,11 +127,11 @@ def _pressing(fit: Refit, misfit: Misfit) -> tuple[dict[int, int], float]:
     """Parameters that the refit leaves at an end of their range with the error still falling, and the most to gain."""
     error, slopes = misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)
     gains = [share(loss, error**2) for loss in misfit.target.held_out_loss(error, slopes[:, :, None]).T]
-    found, most = {}, 0.0
+    found, most, (least_constant, least_process) = {}, 0.0, least_shares(misfit.target.tick)
     for place, ends, gain, rising in zip(fit.places, fit.ends, gains, error @ slopes > 0, strict=True):
-        if gain >= LEAST_PROCESS and abs(fit.moves[place] - ends[0 if rising else 1]) < 0.02:
+        if gain >= least_process and abs(fit.moves[place] - ends[0 if rising else 1]) < 0.02:
             found[place], most = -1 if rising else 1, max(most, gain)
-    return found, most * (most >= LEAST_CONSTANT)
+    return found, most * (most >= least_constant)
 
 
 def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> pd.DataFrame:
@@ -137,7 +145,6 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
         )
         # Where the error was still falling at the last run, only the range bounds the interval on that side.
         lower, upper = parameter.low if one.side < 0 else lower, parameter.high if one.side > 0 else upper
-        clear = min(one.share, one.plain_share) >= LEAST_CONSTANT and ranking.p_constants[parameter.name] <= LEVEL
         rows[parameter.name] = {
             "share": one.share,
             "current": parameter.value,
@@ -146,7 +153,7 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
             "upper": upper,
             "p_value": ranking.p_constants[parameter.name],
             "lead": bool(ranking.gains[parameter.name] and as_good(one.loss, best.loss)),
-            "trade_off": bool(clear and not ranking.gains[parameter.name]),
+            "trade_off": parameter.name in ranking.trade_offs,
             "together": together,
             "low": parameter.low,
             "high": parameter.high,

@@ -4,34 +4,41 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from residlens.location.misfit import Misfit
 from residlens.stats import sign_flips
 from residlens.stats.folds import periods
 
 LEVEL = 0.05
-# Noise in the inputs, and the choice of a calibration's objective, leave small but real patterns in a sound model's
-# error. A change must remove more than they do. benchmarks/bench_locate.py measures how often they pass these.
-LEAST_PROCESS = 0.025  # of the filtered error that the refit leaves
-LEAST_CONSTANT = 0.05  # of the error, both as it is and filtered
-_MOMENTS = 300  # Flips are of about 180 blocks, which outlast the plain error's memory.
+_MOMENTS = 300  # Flips are of about 180 blocks, which outlast most of the memory that the filter leaves.
+_LONG_RECORD = 2500  # times
 _MOSTLY = 0.25
 CONSTANTS = "constants"
+
+
+def least_shares(tick: np.ndarray) -> tuple[float, float]:
+    """What a constant must remove of the error, and a process of what the refit leaves, besides passing the test.
+
+    Noise in the inputs leaves small but real patterns in a sound model's error, and larger ones in a short record.
+    benchmarks/bench_locate.py measures how often they pass these shares.
+    """
+    short = max(np.sqrt(_LONG_RECORD / len(np.unique(tick))), 1)
+    return 0.05 * short, 0.025 * short
 
 
 @dataclass(eq=False)
 class Evidence:
     """Score statistics under shared flips of sign, which allows for all candidates at once (``stats.sign_flips``)."""
 
-    tick: np.ndarray
+    misfit: Misfit
     rng: np.random.Generator
     signs: np.ndarray | None = None
     tails: list[tuple[str, str, int, np.ndarray]] = field(default_factory=list)  # family, part, patterns, by flip
 
     def add(self, family: str, part: str, error: np.ndarray, patterns: np.ndarray) -> None:
-        """``patterns`` is rows x patterns x columns, filtered as ``error`` is."""
-        flat = patterns.reshape(len(error), -1)
-        scores = sign_flips.block_scores(error, periods(self.tick, _MOMENTS)) @ (
-            flat / np.maximum(flat.std(axis=0), 1e-300)
-        )
+        """``patterns`` is terms x patterns x columns, filtered as ``error`` is."""
+        flat = self.misfit.on_innovations(patterns.reshape(len(error), -1))
+        by_block = sign_flips.block_scores(error[: len(flat)], periods(self.misfit.target.tick, _MOMENTS))
+        scores = by_block @ (flat / np.maximum(flat.std(axis=0), 1e-300))
         self.signs = sign_flips.flips(len(scores), self.rng) if self.signs is None else self.signs
         tail = sign_flips.smallest_tail(scores.reshape(-1, *patterns.shape[1:]), self.signs)
         self.tails.append((family, part, patterns.shape[1], tail))

@@ -61,7 +61,7 @@ def test_intervals_cover_and_the_test_keeps_its_level_when_errors_have_memory():
         runs = {move: (move - 0.2) * slope for move in (-0.7, 0.0, 0.7)}
         lower, upper = best_alone(Profile(0, (-2, 2), runs), misfit).interval(0.9)
         covered.append(lower < 0.2 < upper)
-        evidence, patterns = Evidence(np.tile(np.arange(1000), 2), rng), [ar1(rng, 1000, 0.95) for _ in range(20)]
+        evidence, patterns = Evidence(misfit, rng), [ar1(rng, 1000, 0.95) for _ in range(20)]
         evidence.add("level", "k", misfit(np.zeros(1000))[:, 0], misfit.filtered(np.transpose(patterns))[:, :, None])
         accused.append(evidence.p_values()[1]["k"] <= 0.05)
     assert 0.84 <= np.mean(covered) < 1

@@ -17,7 +17,7 @@ def test_the_command_writes_a_plan_and_reads_its_outputs_back(river, cli, tmp_pa
     assert list(sets["quick"]) == [0.22, 0.22, 0.22, 0.11, 0.44, 0.22, 0.22]
 
     outputs = pd.DataFrame({f"run{run}": river.model(one, table) for run, one in sets[::-1].iterrows()})
-    outputs.assign(time=table["time"], run1=-9999).round(5).to_csv("outputs.csv", index=False)
+    outputs.round(5).assign(time=table["time"], run1=-9999).to_csv("outputs.csv", index=False)
     status, out, _ = cli(
         "locate", "flow.csv", "--parameters", "out/plan.csv", "--simulations", "outputs.csv", "-o", "out"
     )
