@@ -11,6 +11,7 @@ from residlens.comparison.regimes import match_regimes
 from residlens.comparison.result import Comparison
 from residlens.errors import ResidlensError
 from residlens.location.constants import share
+from residlens.location.misfit import as_measured
 from residlens.stats.transforms import Transform
 from residlens.table.contract import Run
 
@@ -24,7 +25,10 @@ def judged(
     held_out = (rows["period"] == "validation").to_numpy()
     if "suggested" not in rows or not held_out.any():
         return None, pd.DataFrame(columns=_COLUMNS)
-    plain = rows[held_out].drop(columns="period")
+    runs = rows.filter(["current", "refitted", "suggested"]).apply(
+        as_measured, args=(run.observed, run.censored), raw=True
+    )
+    plain = rows.filter(["time", "site", "observed"]).join(runs)[held_out]
     plain.attrs = {"units": dict.fromkeys(plain.select_dtypes("float"), run.roles.unit) if run.roles.unit else {}}
     forms = {"plain": plain}
     if transform is not None:
@@ -56,11 +60,13 @@ def by_regime(
 ) -> pd.DataFrame:
     """The share of each regime's squared error that each of the ``mended`` runs removes."""
     regime, when = match_regimes(diagnosis, replace(run, simulated=np.where(scored, current, np.nan)), notes)
+    before, *after = (
+        (as_measured(one, run.observed, run.censored) - run.observed) ** 2 for one in (current, *mended.values())
+    )
     found = []
     for number, words in when.items():
         inside = scored & (regime == number)
-        before = (current - run.observed)[inside] ** 2
         found += [
-            (number, words, name, share((one - run.observed)[inside] ** 2, before)) for name, one in mended.items()
+            (number, words, name, share(one[inside], before[inside])) for name, one in zip(mended, after, strict=True)
         ]
     return pd.DataFrame(found, columns=["regime", "when", "change", "share"])

@@ -1,6 +1,7 @@
 """Locate a fault: would another parameter value mend the model, or which part would have to vary, and with what?"""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,7 @@ def locate(
             runner, budget = None, 0
         columns = {name: getattr(record.roles, name) for name in ("observed", "time", "site")}
         run = prepare(record.table, drivers=drivers, needs=("observed",), **columns)
+        run = replace(run, observed=record.rows["observed"].to_numpy()[record.order])  # with detection limits
         target = _target(record, run, transform, len(free))
         changeable = candidate_inputs(run, record.table, inputs) if runner and runner.reads_table else []
         checks.by_regime(diagnosis, run, run.observed, {}, np.isfinite(run.observed), [])  # Refuse it before any run.
@@ -143,7 +145,9 @@ def _target(record: GlueRecord, run: Run, transform: str | None, free: int) -> T
     kind = one_of("transform", transform, (*TRANSFORMS, "none"))
     chosen = np.where(np.isin(np.arange(len(run.site)), rows), run.observed, np.nan)
     learned = None if kind == "none" else learn_transform(kind, chosen, run.site)
-    return Target(rows, observed, site, tick, learned, site_scales(observed, site, run.roles.unit)[site])
+    return Target(
+        rows, observed, run.censored[rows], site, tick, learned, site_scales(observed, site, run.roles.unit)[site]
+    )
 
 
 def _search(

@@ -17,12 +17,18 @@ _MOST_MEMORY = 0.98  # At 1 the filter would be blind to a bias.
 _LEAST_VARIANCE = 0.02  # of the mean variance
 
 
+def as_measured(simulated: np.ndarray, limit: np.ndarray, censored: np.ndarray) -> np.ndarray:
+    """A simulation that is beyond a detection limit, as the sample was, has no error there."""
+    return np.where(censored * (simulated - limit) > 0, limit, simulated) if censored.any() else simulated
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """The observations that choose a change. ``rows`` are their places among all rows, by site and time."""
 
     rows: np.ndarray
     observed: np.ndarray
+    censored: np.ndarray  # -1 or 1 where an observation is only known to be below or above that value
     site: np.ndarray
     tick: np.ndarray
     transform: Transform | None
@@ -37,7 +43,14 @@ class Target:
 
     def errors(self, simulations: np.ndarray) -> np.ndarray:
         """Rows x runs, from runs x all rows."""
-        return self.scaled(np.atleast_2d(simulations)[:, self.rows].T) - self._observed
+        return self.scaled(self._seen(simulations)) - self._observed
+
+    def untransformed_errors(self, simulations: np.ndarray) -> np.ndarray:
+        """The same with no transform."""
+        return np.asarray((self._seen(simulations) - self.observed[:, None]) / self.spread[:, None])
+
+    def _seen(self, simulations: np.ndarray) -> np.ndarray:
+        return as_measured(np.atleast_2d(simulations)[:, self.rows], self.observed, self.censored).T
 
     @cached_property
     def _observed(self) -> np.ndarray:

@@ -77,7 +77,7 @@ def rank(
 
     def gain(name: str, simulated: np.ndarray, filtered: float, plain: float) -> float:
         """A change of constants counts only if it helps by every measure. Else it is a choice between objectives."""
-        new, old = (((one[target.rows] - target.observed) / target.spread) ** 2 for one in (simulated, current))
+        new, old = (target.untransformed_errors(one) ** 2 for one in (simulated, current))
         return filtered if clear(name, filtered, plain) and share(new, old) > 0 else 0.0
 
     loss = target.held_out_loss(misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)[:, None])[:, 0]

@@ -160,6 +160,13 @@ def test_sites_count_alike_in_any_order_of_rows_and_with_gaps(river):
     assert second.rows.index.equals(mixed.index)
 
 
+def test_results_below_a_detection_limit_accuse_nothing(river):
+    table = river.table()
+    table["observed"] = table["observed"].map(lambda flow: "<1.2" if flow < 1.2 else f"{flow:.4f}")
+    assert river.locate(table).verdict == "none"
+    assert river.locate(table, wrong={"share": 0.9}).suggested["share"] == pytest.approx(0.5, rel=0.03)
+
+
 def test_an_ensemble_gives_the_model_the_table_and_the_start(river):
     runs = rl.glue.run(river.model, river.table(), ranges=river.ranges, n=40, warmup=50, validation=0.4, workers=0)
     where = rl.locate(runs.behavioural("nse", top=0.2), workers=0)

@@ -12,7 +12,7 @@ from residlens.location.verdict import Evidence
 
 def target_of(observed):
     rows = np.arange(len(observed))
-    return Target(rows, observed, 0 * rows, rows.astype(float), None, np.ones(len(rows)))
+    return Target(rows, observed, 0 * rows, 0 * rows, rows.astype(float), None, np.ones(len(rows)))
 
 
 def misfit_of(observed, simulated):
