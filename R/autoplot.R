@@ -28,6 +28,7 @@ autoplot.residlens_result <- function(object, kind = NULL, ...) { # nolint: obje
     residlens_likelihood_explanation = list(importance = gg_importance),
     residlens_clustering = list(plane = gg_plane),
     residlens_comparison = list(change = gg_change),
+    residlens_ranking = list(change = gg_ranking),
     residlens_correction = list(series = gg_corrected),
     residlens_runs = list(dotty = gg_dotty_scores),
     residlens_behavioural = c(if (!is.null(object$bounds)) list(hydrograph = gg_hydrograph), dotty = gg_dotty_weights),
@@ -102,19 +103,28 @@ gg_plane <- function(clustering) {
 }
 
 gg_change <- function(comparison) {
-  prefixes <- c(overall = "", periods = "Period ", regimes = "Regime ", sites = "Site ")
-  changes <- do.call(rbind, lapply(names(prefixes), function(part) {
+  prefixes <- c(overall = "", seasons = "", classes = "Values: ", periods = "Period ",
+                regimes = "Regime ", sites = "Site ")
+  changes <- do.call(rbind, lapply(Filter(function(part) NROW(comparison[[part]]), names(prefixes)), function(part) {
     rows <- comparison[[part]][c("change", "lower", "upper", "verdict")]
     data.frame(scope = sprintf("%s%s", prefixes[[part]], rownames(rows)), rows, row.names = NULL)
   }))
+  gg_changes(changes, "Change in RMSE (%)")
+}
+
+gg_ranking <- function(ranked) {
+  gg_changes(cbind(scope = rownames(ranked$ranking), ranked$ranking), "RMSE against the best model (%)")
+}
+
+gg_changes <- function(changes, label) {
   changes$scope <- factor(changes$scope, rev(changes$scope))
-  verdicts <- c(better = "#009E73", worse = "#D55E00", unclear = "grey50", unchanged = "grey50")
+  verdicts <- c(better = "#009E73", best = "#009E73", worse = "#D55E00", unclear = "grey50", unchanged = "grey50")
   ggplot2::ggplot(changes, ggplot2::aes(100 * .data$change, .data$scope, colour = .data$verdict)) +
     ggplot2::geom_vline(xintercept = 0, colour = "grey60") +
     ggplot2::geom_linerange(ggplot2::aes(xmin = 100 * .data$lower, xmax = 100 * .data$upper), na.rm = TRUE) +
     ggplot2::geom_point(na.rm = TRUE) +
     ggplot2::scale_colour_manual(NULL, values = verdicts) +
-    ggplot2::labs(x = "Change in RMSE (%)", y = NULL)
+    ggplot2::labs(x = label, y = NULL)
 }
 
 # Observations as points, and the columns `lines`, in a band from lower to upper.

@@ -63,6 +63,14 @@ test_that("results give their residuals, fitted values and main table", {
   }
 })
 
+test_that("a ranking of models has a ggplot, and residuals for each model", {
+  skip_if_not_installed("ggplot2")
+  run <- transform(run, near = observed + (simulated - observed) / 2, far = simulated + 1)
+  ranked <- compare(run, models = c("far", "near", "simulated"))
+  expect_identical(as.character(ggplot2::autoplot(ranked)$data$scope), c("near", "simulated", "far"))
+  expect_equal(residuals(ranked)$far, run$far - run$observed)
+})
+
 test_that("explain and compare reach us through dplyr's and testthat's generics", {
   skip_if_not_installed("dplyr")
   user <- function(call) eval(substitute(call), list(run = transform(run, revised = observed)), globalenv())

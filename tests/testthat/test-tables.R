@@ -132,5 +132,6 @@ test_that("a diagnosis gives one table, a short summary, and a plot between two 
   expect_output(print(summary(d)), "\n  method +grouped\n")
   drawn <- function(...) engine("r.calls.pixels", list(d, "series", c(4, 3)), list(...))
   expect_identical(drawn(start = as.Date("2024-04-02")), drawn(start = "2024-04-02"))
-  expect_error(as.data.frame(cluster(faithful)), "fields: .*scores", class = "residlens_error")
+  clustering <- cluster(faithful)
+  expect_identical(as.data.frame(clustering)$value, unname(clustering$labels))
 })
