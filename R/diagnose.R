@@ -1,11 +1,14 @@
 #' Find when a model is wrong, and what goes with the error
 #'
-#' Tests whether the residual (simulated - observed) holds a pattern, shares it among the drivers, and divides the
+#' Says what kind of error the residual (simulated - observed) is, shares the rest among the drivers, and divides the
 #' record into regimes. After Feigl et al. (2022), "Learning from mistakes".
 #'
 #' @param table A [table][residlens-package] of time, observed, simulated and drivers; or a [behavioural()] ensemble.
 #' @param ... Options, with the same names and defaults as in Python:
 #'   * `observed`, `simulated`, `time`, `site`, `drivers`: the columns' roles.
+#'   * `attributes`: a data frame with a row for each site.
+#'   * `transform`: `"log"`, `"sqrt"` or `"none"`. By default a flow's errors are relative.
+#'   * `threshold`: the level for hits and false alarms.
 #'   * `lags`: steps of history, or several lengths to choose among.
 #'   * `learner`: `"xgboost"`, `"forest"`, `"gp"`, `"mlp"`, `"rvm"`, `"ridge"`, a caret method such as `"gbm"`, or a
 #'     [caret_learner()].
@@ -14,8 +17,11 @@
 #'   * `clusters`, `algorithm`: as in [cluster()].
 #'   * `trials`, `folds`: the budget of the search; with the preset, also `repeats` and `trees`.
 #'   * `scheduler`: the address of a Dask scheduler. `seed`: the same seed gives the same result in every language.
-#' @return A [result][results]. `structured`, `p_value` and `skill` say whether there is a pattern. `contributions` is
-#'   rows by drivers, and with `baseline` adds up to `predicted`. `importance` is by driver, `clusters` by row, and
+#' @return A [result][results]. `symptoms` sizes an offset, a scale, a delay, damping, late seasons and drift, and
+#'   `suspect` dates doubtful observations. With several sites there are `sites`, `site_symptoms`, `site_groups` and
+#'   `site_links`. `structured`, `p_value` and `skill` say whether there is a pattern. `contributions` is rows by
+#'   symptoms and drivers, and with `baseline` adds up to `predicted`. That is out of fold: the drivers' part comes
+#'   from a model that never saw the row's period. `importance` is by driver, `clusters` by row, and
 #'   `regimes` has a row for each cluster. `one_offs` dates the large errors that happen only once. `set_aside`,
 #'   `left_out` and `notes` say what was not used.
 #' @examples

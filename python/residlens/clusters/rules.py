@@ -24,11 +24,11 @@ class Conditions:
         masks = np.array([mask for _, mask in candidates], dtype=np.float32).reshape(len(candidates), rows)
         return cls([words for words, _ in candidates], masks)
 
-    def rule(self, member: np.ndarray) -> tuple[str, np.ndarray]:
+    def rule(self, member: np.ndarray, most: int = _MOST_CONDITIONS) -> tuple[str, np.ndarray]:
         """Add the condition that most raises phi until none helps. Returns the rule, and the rows that it picks."""
         picked, score = np.ones(len(member), dtype=np.float32), 0.0
         chosen: list[int] = []
-        while self.words and len(chosen) < _MOST_CONDITIONS:
+        while self.words and len(chosen) < most:
             scores = phi(self.holds @ (picked * member), self.holds @ picked, member)
             best = int(scores.argmax())
             if scores[best] < score + _SMALLEST_GAIN:

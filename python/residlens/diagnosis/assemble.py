@@ -16,6 +16,7 @@ from residlens.diagnosis.one_offs import find_one_offs
 from residlens.diagnosis.options import Options
 from residlens.diagnosis.regimes import Regimes
 from residlens.diagnosis.result import Diagnosis
+from residlens.diagnosis.sites import SiteTables, site_errors, survey
 from residlens.diagnosis.snow import snow_sign
 from residlens.diagnosis.structure import Pattern
 from residlens.diagnosis.symptoms import Symptoms
@@ -46,7 +47,9 @@ class Steps:
     regimes: Regimes
 
 
-def assemble(table: pd.DataFrame, steps: Steps, options: Options, threshold: Any) -> Diagnosis:
+def assemble(
+    table: pd.DataFrame, steps: Steps, attributes: pd.DataFrame, options: Options, threshold: Any
+) -> Diagnosis:
     """The result of a diagnosis."""
     run, inputs, fit, mending, scores = steps.run, steps.inputs, steps.fit, steps.mending, steps.scores
     paired, clustering, mended = run.paired, steps.regimes.clustering, mending.applied(run, run.paired)
@@ -65,7 +68,12 @@ def assemble(table: pd.DataFrame, steps: Steps, options: Options, threshold: Any
     amount = is_amount(run.observed[paired], run.site[paired], run.roles.unit)
     p_value = steps.pattern.p_value if options.plain else min(steps.pattern.p_value, steps.symptoms.p_value)
     taken = steps.symptoms.skill if mending.names else 0.0
+    by_site = _site_tables(steps, on_scale, amount) if several else None
+    sites, groups, links = (None,) * 3 if by_site is None else survey(by_site, attributes, amount, options.seed)
     return Diagnosis(
+        sites=sites,
+        site_groups=groups,
+        site_links=links,
         suspect=steps.suspect,
         symptoms=steps.symptoms.table,
         site_symptoms=steps.symptoms.site_table if run.roles.site is not None else None,
@@ -87,9 +95,7 @@ def assemble(table: pd.DataFrame, steps: Steps, options: Options, threshold: Any
         predicted=rows["predicted"],
         importance=importance_of(on_scale),
         importance_interval=importance_interval(inputs.run, fit, on_scale),
-        site_importance=on_scale.abs().groupby(run.sites[paired], observed=True).mean().rename_axis("site")
-        if several
-        else None,
+        site_importance=by_site and by_site.importance,
         effects=effects,
         effect_volumes=effect_volumes,
         interactions=fit.interactions,
@@ -118,6 +124,16 @@ def assemble(table: pd.DataFrame, steps: Steps, options: Options, threshold: Any
         mending=mending,
         model=fit.model,
     )
+
+
+def _site_tables(steps: Steps, on_scale: pd.DataFrame, amount: bool) -> SiteTables:
+    run, scale = steps.run, steps.mending.scale
+    importance = on_scale.drop(columns=[*steps.mending.columns, run.roles.site], errors="ignore").abs()
+    importance = (
+        importance.groupby(pd.Index(run.sites[run.paired], name="site"), observed=True).mean().rename(index=str)
+    )
+    errors = site_errors(run, scale.apply(run.simulated, run.site), scale.apply(run.observed, run.site), amount)
+    return SiteTables(steps.scores.site_scores, steps.symptoms.site_table, importance, errors)
 
 
 def _baseline(steps: Steps, mended: Mended) -> float:

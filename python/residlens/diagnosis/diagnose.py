@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from residlens.diagnosis.assemble import Steps, assemble
 from residlens.diagnosis.error_model import Fit
@@ -18,11 +19,13 @@ from residlens.diagnosis.result import Diagnosis
 from residlens.diagnosis.structure import Pattern, look_for_pattern
 from residlens.diagnosis.symptoms import find_symptoms
 from residlens.dispatch import connect, one_core_each
-from residlens.errors import ResidlensError
+from residlens.errors import ResidlensError, listing
 from residlens.features.inputs import Inputs, learn_coding
 from residlens.stats.error_scale import learn_error_scale, own_units
 from residlens.stats.scoring import score_run
-from residlens.table.contract import Run, prepare
+from residlens.table.attributes import by_site, constant_at_sites, usable
+from residlens.table.contract import Run, as_frame, prepare
+from residlens.table.drivers import driver_values
 from residlens.table.suspect import find_suspect, leaving_out
 
 FEWEST_TIMES = 30
@@ -36,6 +39,7 @@ def diagnose(
     time: str | None = None,
     site: str | None = None,
     drivers: Sequence[str] | str | None = None,
+    attributes: Any = None,
     transform: str | None = None,
     threshold: Any = None,
     learner: Any = None,
@@ -57,6 +61,7 @@ def diagnose(
     Args:
         table: A data frame of time, observed, simulated and drivers; or a behavioural GLUE ensemble.
         observed, simulated, time, site, drivers: The columns that play each role, where not the defaults.
+        attributes: A table with a row for each site. Columns that are constant within sites count as attributes too.
         transform: "log" or "sqrt" to judge errors on that scale, or "none". By default a flow's errors are relative.
         threshold: The level for hits and false alarms: a number, or one for each site by name.
         learner: The error model: tuned XGBoost by default, another learner's name, or any scikit-learn regressor.
@@ -77,6 +82,7 @@ def diagnose(
     run = prepare(
         _without_envelope(table), observed=observed, simulated=simulated, time=time, site=site, drivers=drivers
     )
+    run, known = _with_attributes(run, table, attributes, drivers is None)
     suspect, doubtful = find_suspect(run)
     trusted = _long_enough(leaving_out(run, suspect, doubtful), options)
     scores = score_run(trusted, threshold=threshold)
@@ -90,7 +96,7 @@ def diagnose(
         fit = fit.without_baseline() if mending.scale.relative else fit
         regimes = find_regimes(inputs, fit, options) if pattern.found and not fit.skill <= 0 else no_regimes()
         steps = Steps(run, trusted, suspect, scores, symptoms, mending, inputs, pattern, fit, regimes)
-        return assemble(table, steps, options, threshold)
+        return assemble(table, steps, known, options, threshold)
 
 
 def _explain_the_rest(
@@ -106,6 +112,23 @@ def _explain_the_rest(
     if not pattern.found and fit.model is not None:  # What it learned is noise, so only its skill is kept.
         fit = replace(constant_fit(inputs), skill=fit.skill, settings=fit.settings, validation=fit.validation)
     return pattern, fit
+
+
+def _with_attributes(run: Run, table: Any, attributes: Any, by_default: bool) -> tuple[Run, pd.DataFrame]:
+    """What is known of each site. Unless it is named as a driver, a constant of sites is judged on held-out sites."""
+    known = constant_at_sites(run.drivers, run.sites)
+    moved = dict.fromkeys(known.columns if by_default else (), "it is constant at each site, and so an attribute")
+    if attributes is not None:
+        given, set_aside = usable(by_site(attributes, run.roles.site), as_frame(table), str(run.roles.site))
+        if len(lacking := run.sites.categories.difference(given.index)):
+            run.notes.append(f"The attributes have no row for {listing(lacking)}.")
+        numbers = {
+            name: pd.Series(driver_values(column, str(name), run.notes), given.index) for name, column in given.items()
+        }
+        known, moved = pd.concat([known, pd.DataFrame(numbers)], axis=1), moved | set_aside
+    names, levels = [name for name in run.roles.drivers if name not in moved], run.roles.levels
+    roles = replace(run.roles, drivers=names, levels={name: levels[name] for name in names if name in levels})
+    return replace(run, roles=roles, drivers=run.drivers[names], set_aside=run.set_aside | moved), known
 
 
 def _without_envelope(table: Any) -> Any:

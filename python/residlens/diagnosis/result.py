@@ -28,6 +28,9 @@ class Diagnosis(Result):
     suspect: pd.DataFrame
     symptoms: pd.DataFrame
     site_symptoms: pd.DataFrame | None
+    sites: pd.DataFrame | None
+    site_groups: pd.DataFrame | None
+    site_links: pd.DataFrame | None
     snow: dict[str, Any] | None
     structured: bool
     p_value: float
@@ -112,9 +115,24 @@ class Diagnosis(Result):
         added = self.contributions.add_prefix("contribution_")
         return pd.concat([part.reset_index(drop=True) for part in (self.rows, added)], axis=1).set_axis(self.rows.index)
 
+    def site_table(self) -> pd.DataFrame:
+        """``sites``, with every score and its interval, each symptom's size and share, and the drivers' importance."""
+        if self.sites is None or self.site_scores is None or self.site_symptoms is None or self.site_importance is None:
+            raise ResidlensError(
+                "This diagnosis has no table of sites: it has just one, or an earlier release saved it."
+            )
+        symptoms = self.site_symptoms.drop(columns=["within", "window"]).unstack()
+        symptoms.columns = [f"{name}_{part}" for part, name in symptoms.columns]
+        scores = self.site_scores.drop(columns=self.sites.columns, errors="ignore")
+        return pd.concat(
+            [self.sites, scores, symptoms.sort_index(axis=1), self.site_importance.add_prefix("importance_")],
+            axis=1,
+            join="inner",
+        )
+
     def summary(self) -> dict[str, Any]:
         """The headline numbers."""
-        names = "suspect symptoms snow structured p_value skill driver_p_value driver_skill scores score_intervals"
-        names += " score_spread other_scores bias_interval baseline importance importance_interval pair twins"
-        names += " one_offs regimes kappa lags settings set_aside left_out notes"
+        names = "suspect symptoms site_groups site_links snow structured p_value skill driver_p_value driver_skill"
+        names += " scores score_intervals score_spread other_scores bias_interval baseline importance"
+        names += " importance_interval pair twins one_offs regimes kappa lags settings set_aside left_out notes"
         return super().summary() | {"rows": len(self.rows)} | {name: getattr(self, name) for name in names.split()}

@@ -18,7 +18,7 @@ from residlens.progress import progress
 from residlens.stats.error_scale import ErrorScale
 from residlens.stats.scales import is_amount
 from residlens.symptoms.changes import OF_THE_DRIFT, SYMPTOMS, Change, allowing_for
-from residlens.symptoms.selection import ALPHA, Symptom, site_symptoms
+from residlens.symptoms.selection import FAMILY_ALPHA, Symptom, site_symptoms
 from residlens.symptoms.series import Series, fast_parts, site_series
 
 COLUMNS = ["found", "share", "size", "lower", "upper", "within", "window"]
@@ -82,7 +82,7 @@ class Symptoms:
     def p_value(self) -> float:
         """A bound on the chance of a symptom as clear, other than a constant offset, among the six."""
         found = (one for sized in self.by_site.values() for one in sized if one.found and not one.change.constant)
-        return min(len(SYMPTOMS) * min((one.alpha for one in found), default=1.0), 1.0)
+        return min((min(len(SYMPTOMS) * one.alpha, FAMILY_ALPHA) for one in found), default=1.0)
 
 
 def _mean_of_the_drift(sized: list[Symptom]) -> Symptom | None:
@@ -176,11 +176,11 @@ def _systematic_part_off(change: Change, series: Series) -> np.ndarray:
 
 
 def _by_chance(symptoms: Symptoms, name: str) -> bool:
-    """Whether so many sites could show a symptom at the level ALPHA, or so clearly, if none had it."""
+    """Whether so many sites could show a symptom so clearly, if none had it."""
     from scipy.special import bdtrc
 
     levels = [
         one.alpha for sized in symptoms.by_site.values() for one in sized if one.found and one.change.symptom == name
     ]
     chances = (bdtrc(sum(one <= level for one in levels) - 1, len(symptoms.by_site), level) for level in set(levels))
-    return min(chances) > 2 * ALPHA
+    return min(chances) > FAMILY_ALPHA / 2

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from residlens import trees
-from residlens.clusters import SMALLEST_SHARE, Clustering, cluster
-from residlens.clusters.regimes import error_by_regime, leading_drivers, rules_by_regime
-from residlens.clusters.rules import Conditions, conditions_on
-from residlens.clusters.stability import stability
+from residlens.clusters import Clustering, cluster
+from residlens.clusters.regimes import describe_regimes
+from residlens.clusters.rules import conditions_on
 from residlens.dispatch import Workers
 from residlens.explain import Explanation, importance_of
 from residlens.explain.attribution import sample_rows
@@ -100,20 +99,19 @@ def _patterns(gauges: Gauges, trained: Trained, rows: np.ndarray, residual: np.n
 def _regimes(
     gauges: Gauges, rows: np.ndarray, explained: Explanation, found: Clustering, residual: np.ndarray, seed: int
 ) -> pd.DataFrame:
-    labels, importance, scored = found.labels.to_numpy(), explained.importance, np.isfinite(residual)
-    leading = importance.index[importance >= 0.15 * importance.max()][:8]
-    candidates = [condition for name in leading for condition in conditions_on(name, explained.values[name])]
-    table = pd.DataFrame({"reaches": pd.Series(labels).value_counts().sort_index()}).rename_axis("regime")
-    table["share"] = table["reaches"] / len(labels)
-    table["median"] = pd.Series(gauges.observed[rows]).groupby(labels).median()
-    with np.errstate(invalid="ignore"):
-        errors = error_by_regime(labels[scored], residual[scored])
-    table = table.join(errors[["share_of_error", "mean_residual", "rmse"]])
-    table["predictors"] = leading_drivers(labels, explained.contributions).map(", ".join)
-    table = table.join(rules_by_regime(labels, Conditions.of(candidates, len(rows))))
-    table["regions"] = pd.Series(gauges.regions[rows]).groupby(labels).agg(_main_regions)
-    points = explained.contributions.to_numpy()
-    table["stability"] = stability(found, points, np.arange(len(rows)), 1, SMALLEST_SHARE, seed)
+    labels, values = found.labels.to_numpy(), explained.values
+    table = describe_regimes(
+        found,
+        explained.contributions,
+        residual,
+        lambda name, some: conditions_on(name, values[name].iloc[some]),
+        seed=seed,
+    )
+    table = table.drop(columns="share_too_high").rename(
+        columns={"rows": "reaches", "share_of_time": "share", "drivers": "predictors"}
+    )
+    table.insert(2, "median", pd.Series(gauges.observed[rows]).groupby(labels).median())
+    table.insert(table.shape[1] - 1, "regions", pd.Series(gauges.regions[rows]).groupby(labels).agg(_main_regions))
     return table
 
 

@@ -12,15 +12,17 @@ from residlens.stats.margin import margins
 from residlens.symptoms.changes import SYMPTOMS, Change, allowing_for
 from residlens.symptoms.confinement import confined
 from residlens.symptoms.estimates import Estimate, estimate, forms
-from residlens.symptoms.series import Series
+from residlens.symptoms.series import WHOLE, Series
 
 FEWEST_ROWS = 30
-ALPHA = 0.005  # for each of six symptoms
+ALPHA, _DRIFT_ALPHA = 0.005, 0.02  # Together under 5%. A record holds one trend, so its test has the least power.
+FAMILY_ALPHA = 5 * ALPHA + _DRIFT_ALPHA
 _SEARCHED = 10  # A confinement is the best of many, so its test is this much stricter.
 _PERIODS = 5
 _OF_WHAT_IS_LEFT, _OF_ALL = 0.07, 0.03  # the least shares of the squared error that are worth a finding
 _SIMPLER_WITHIN, _CONFINED_WITHIN = 1.02, 1.1  # in squared error
 _SHORTEST_DELAY = 0.25  # steps. Any interpolation smooths noise away, so a slighter delay would gain by that alone.
+_STEP = 1.25
 _REFITS = 2
 
 
@@ -47,7 +49,9 @@ def site_symptoms(series: Series, amount: bool, barred: Collection[str] = ()) ->
         left = allowing_for(series, chosen)
         rivals = search.candidates(left, {change.symptom for change in chosen})
         open_ = (
-            one for _, one in rivals if one.change.symptom not in barred and not _by_interpolation(one, chosen, left)
+            one
+            for _, one in rivals
+            if one.change.symptom not in barred and not any(_follows(one.change, other, left) for other in chosen)
         )
         if (best := next((one for one in open_ if search.holds(one, left)), None)) is None:
             break
@@ -95,9 +99,9 @@ class _Search:
         gain = _loss(left) - _loss(after)
         if one.change.symptom in ("offset", "scale") and not (one.change.confinement or _on_most_rows(left, after)):
             return False
-        if one.change.symptom == "drift" and _loss(after) > _CONFINED_WITHIN * _with_a_step(left, after):
+        if one.change.symptom == "drift" and _is_a_step(left.error, left.tick[left.paired]):
             return False
-        return gain >= self._least_gain(left) and self._significant(one, ALPHA)
+        return gain >= self._least_gain(left) and self._significant(one, _level(one.change))
 
     def refitted(self, changes: list[Change]) -> list[Change]:
         """Each change sized again with the others allowed for, and anchored to the series that it is applied to.
@@ -127,7 +131,7 @@ class _Search:
             after = change.allowed_for(before) if one is None else self.unseen(replace(one, change=change), before)
             share = (_loss(before) - _loss(after)) / _loss(self.series)
             sure = one is not None and self._significant(one, ALPHA / 30)
-            yield Symptom(change, True, share, *self._interval(one, change), ALPHA / 30 if sure else ALPHA)
+            yield Symptom(change, True, share, *self._interval(one, change), ALPHA / 30 if sure else _level(change))
             before = after
 
     def others(self, rivals: list[tuple[float, Estimate]], left: Series) -> Iterator[Symptom]:
@@ -174,10 +178,15 @@ def _loss(series: Series) -> float:
     return float(series.error @ series.error)
 
 
-def _by_interpolation(one: Estimate, chosen: list[Change], series: Series) -> bool:
-    """Whether a blur is no more than the one that comes of shifting by a fraction of a step."""
-    between = any(change.symptom == "timing" and abs(change.size - round(change.size)) > 0.15 for change in chosen)
-    return between and one.change.blurs and one.change.reach < 5 * series.step
+def _follows(change: Change, chosen: Change, series: Series) -> bool:
+    """Whether a change would only trim what mending another leaves, and so cannot be told from a part of it."""
+    if chosen.symptom == "timing":  # A shift by a fraction of a step blurs.
+        return abs(chosen.size - round(chosen.size)) > 0.15 and change.blurs and change.reach < 5 * series.step
+    if chosen.symptom == "seasonal_timing":
+        return change.confinement is not None and change.confinement.by == "months"
+    # On a logarithmic scale, an offset narrows the range.
+    pair = {one.symptom for one in (change, chosen) if one.symptom == "offset" or one.reach == WHOLE}
+    return series.scale.transform is not None and pair == {"offset", "damping"}
 
 
 def _on_most_rows(before: Series, after: Series) -> bool:
@@ -186,14 +195,17 @@ def _on_most_rows(before: Series, after: Series) -> bool:
     return bool(np.median(before.error * np.sign(taken) - np.abs(taken) / 2) > 0)
 
 
+def _level(change: Change) -> float:
+    return _DRIFT_ALPHA if change.symptom == "drift" else ALPHA
+
+
 def _handicap(change: Change) -> float:
     """A simpler symptom wins if it does about as well."""
     return _CONFINED_WITHIN if change.confinement else 1.0 if change.symptom == "offset" else _SIMPLER_WITHIN
 
 
-def _with_a_step(left: Series, detrended: Series) -> float:
-    """The squared error if the best single step stood in the place of a trend. A step is no drift."""
-    error = left.error - left.error.mean()
-    before = np.arange(1, len(error))
-    between = np.cumsum(error)[:-1] ** 2 * len(error) / (before * (len(error) - before))
-    return float(error @ error - between.max() + len(error) * detrended.error.mean() ** 2 / _CONFINED_WITHIN)
+def _is_a_step(error: np.ndarray, tick: np.ndarray) -> bool:
+    """Whether one step explains clearly more than a trend does. Each explains at most three quarters of the other."""
+    error, time, before = error - error.mean(), tick - tick.mean(), np.arange(1, len(error))
+    step = np.max(np.cumsum(error)[:-1] ** 2 * len(error) / (before * (len(error) - before)))
+    return bool(step > _STEP * (time @ error) ** 2 / (time @ time))

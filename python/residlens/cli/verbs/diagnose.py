@@ -20,6 +20,7 @@ def command(
     time: options.Time = None,
     site: options.Site = None,
     drivers: options.Drivers = None,
+    attributes: Annotated[Path | None, Option(metavar="FILE", help="A table with a row for each site.")] = None,
     transform: Annotated[
         str | None, Option(metavar="NAME", help="log, sqrt or none.  [default: relative, for flows]")
     ] = None,
@@ -39,7 +40,9 @@ def command(
     seed: options.Seed = 0,
 ) -> None:
     """Find when a model is wrong, and what goes with the error."""
-    check_folder(output, [*files, *filter(None, [model])], ("rows.csv", "symptoms.csv", "suspect.csv"))
+    check_folder(
+        output, [*files, *filter(None, [model, attributes])], ("rows.csv", "symptoms.csv", "suspect.csv", "sites.csv")
+    )
     table = read_files(files, observed=observed, time=time, site=site)
 
     from residlens.cli.models import read_model
@@ -52,6 +55,7 @@ def command(
         time=time,
         site=site,
         drivers=options.names(drivers, list(table.columns)),
+        attributes=attributes and read_files([attributes], time=False, site=site),
         transform=transform,
         threshold=threshold,
         learner=learner,
@@ -68,8 +72,7 @@ def command(
         scheduler=scheduler,
         seed=seed,
     )
-    write_folder(
-        output,
-        result,
-        {"rows.csv": result.table(), "symptoms.csv": result.symptoms.reset_index(), "suspect.csv": result.suspect},
-    )
+    tables = {"rows.csv": result.table(), "symptoms.csv": result.symptoms.reset_index()}
+    tables |= {"suspect.csv": result.suspect} if len(result.suspect) else {}
+    tables |= {} if result.sites is None else {"sites.csv": result.site_table().reset_index()}
+    write_folder(output, result, tables)

@@ -9,6 +9,7 @@ from residlens.report import clustering, hydrology
 from residlens.report.diagnosis.drivers import by_error, regime_sentence, telling_regimes
 from residlens.report.diagnosis.plots import PLOTS, hydrographs
 from residlens.report.diagnosis.sentences import findings, names_drivers, p_text, time_text
+from residlens.report.diagnosis.sites import site_blocks
 from residlens.report.diagnosis.symptoms import errors_word
 from residlens.report.diagnosis.timelines import chosen_site
 from residlens.report.page import Figure, Page, Section, Table
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
 
 _MOST_REGIMES_DRAWN = 6
+_MOST_SITES_LISTED = 60
 _SITE_SCORES = ("nse", "kge", "rmse", "bias", "pbias", "peak_bias")
 
 Blocks = list[str | Figure | Table]
@@ -26,7 +28,8 @@ Blocks = list[str | Figure | Table]
 
 def page(d: "Diagnosis") -> Page:
     """Findings, the record, the symptoms, the scores, the drivers, each regime, the checks and the settings."""
-    sections = [Section("The model and its error", _fit(d))]
+    sections = [] if d.sites is None else [Section("The sites", site_blocks(d))]
+    sections.append(Section("The model and its error", _fit(d)))
     if len(d.symptoms):
         sections.append(Section("What kind of error it is", _symptoms(d)))
     sections.append(Section("Scores", _scores(d)))
@@ -92,7 +95,7 @@ def _scores(d: "Diagnosis") -> Blocks:
         ),
         *hydrology.figures(d, hydrographs),
     ]
-    if d.site_scores is not None:
+    if d.site_scores is not None and len(d.site_scores) <= _MOST_SITES_LISTED:
         by_site = d.site_scores[[*(name for name in _SITE_SCORES if name in d.score_intervals.index), "rows"]]
         by_site = by_site.sort_values("nse") if "nse" in by_site and d.mending.scale.relative else by_site
         blocks.append(

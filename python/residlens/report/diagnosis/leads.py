@@ -53,8 +53,8 @@ _OF_DRIVERS = {
 }
 
 
-def what_to_look_at(d: "Diagnosis", drivers: list[str], extremes: list[str]) -> list[str]:
-    """One finding, or none. ``drivers`` and the scores in ``extremes`` are those that the findings name."""
+def what_to_look_at(d: "Diagnosis", symptoms: list[str], drivers: list[str], extremes: list[str]) -> list[str]:
+    """One finding, or none. It covers the symptoms, drivers and scores that the other findings name."""
     leads = ["the gauge's record and flags, for the suspect stretches"] * bool(len(d.suspect))
     if d.snow is not None:
         cause = (
@@ -63,10 +63,9 @@ def what_to_look_at(d: "Diagnosis", drivers: list[str], extremes: list[str]) -> 
             else "whether the model stores too much snow, or melts it too slowly"
         )
         leads.append(cause)
-    for name, symptom in d.symptoms[d.symptoms["found"]].iterrows():
-        title, *causes = _OF_SYMPTOMS[str(name)]
-        if symptom["within"] != OF_THE_DRIFT:
-            leads.append(f"for {title}, {_confined(d, str(name), symptom['within']) or causes[not d.amount]}")
+    for name in symptoms:
+        title, *causes = _OF_SYMPTOMS[name]
+        leads.append(f"for {title}, {_confined(d, name, d.symptoms['within'][name]) or causes[not d.amount]}")
     for name in drivers:
         known = next((causes for pattern, causes in _OF_DRIVERS.items() if re.search(pattern, name.lower())), None)
         other = (
@@ -86,7 +85,7 @@ def what_to_look_at(d: "Diagnosis", drivers: list[str], extremes: list[str]) -> 
 
 
 def _confined(d: "Diagnosis", name: str, within: str) -> str:
-    if not within or name not in ("offset", "scale"):
+    if within in ("", OF_THE_DRIFT) or name not in ("offset", "scale"):
         return ""
     if not within.startswith("the"):
         return f"what acts in those months: {_OF_DRIVERS['^season'][not d.amount]}"

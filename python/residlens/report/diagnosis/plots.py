@@ -8,7 +8,8 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, one_of
 from residlens.report import clustering, hydrology
-from residlens.report.diagnosis import profiles, symptoms, timelines
+from residlens.report.diagnosis import profiles, sites, symptoms, timelines
+from residlens.report.diagnosis.drivers import ranked
 from residlens.report.explanation import driver_panels, importance_bars, level_ticks
 from residlens.report.style import BLUE, GREY, INK, Plot, label, legend_above, panels
 
@@ -89,7 +90,7 @@ def _hoeffding(d: "Diagnosis", ax: "Axes") -> None:
 
 
 def _interactions(d: "Diagnosis", ax: "Axes") -> None:
-    names = d.importance.index[:_MOST_NUMBERED]
+    names = ranked(d).index[:_MOST_NUMBERED]
     matrix = _needed(d.interactions, "interaction values").loc[names, names]
     _matrix(ax, matrix, (0, matrix.to_numpy().max()), label("Mean absolute effect", d.roles.unit))
 
@@ -111,6 +112,7 @@ def _of_clustering(paint: Callable[..., Any]) -> Callable[..., Any]:
 PLOTS = {
     "series": Plot(timelines.series, (7.5, 4.0)),
     "symptoms": Plot(symptoms.shares, (5.5, 2.3)),
+    **sites.PLOTS,
     **hydrology.plots(hydrographs),
     "importance": Plot(_importance, (5.5, 2.8)),
     "effects": Plot(_effects, (7.5, 4.6)),

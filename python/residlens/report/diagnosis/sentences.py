@@ -7,6 +7,7 @@ import pandas as pd
 
 from residlens.report.diagnosis import drivers
 from residlens.report.diagnosis.leads import what_to_look_at
+from residlens.report.diagnosis.sites import site_findings
 from residlens.report.diagnosis.symptoms import ratio_text, snow_findings, symptom_findings
 from residlens.report.words import count, number, percent, series
 from residlens.stats.sign_flips import LEVEL
@@ -28,7 +29,8 @@ def findings(d: "Diagnosis") -> list[str]:
     """Suspect observations; what is wrong and by how much, the largest first; the scores; and what to look at."""
     if d.scores["max_error"] == 0:
         return [*_suspect(d), "The simulation equals the observations on every row. There is no error to diagnose."]
-    sized = sorted(symptom_findings(d), key=lambda pair: -pair[0])[:_MOST_SYMPTOMS]
+    symptoms = symptom_findings(d)[:_MOST_SYMPTOMS]
+    sized = [(share, text) for share, text, _ in symptoms]
     named, extremes = names_drivers(d), _extremes(d)
     if named:
         sized.append((_drivers_share(d), _drivers(d)))
@@ -48,10 +50,13 @@ def findings(d: "Diagnosis") -> list[str]:
         *(rest if not wrong else []),
         *_one_offs(d),
         *(rest if wrong else []),
+        *site_findings(d),
         *(f"Regime {name}: {drivers.regime_sentence(d, name)}" for name in regimes),
         _scores(d),
         *_cautions(d),
-        *what_to_look_at(d, strong, [] if strong or d.snow else list(extremes)),
+        *what_to_look_at(
+            d, list(dict.fromkeys(name for *_, name in symptoms)), strong, [] if strong or d.snow else list(extremes)
+        ),
     ]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError
 from residlens.report.style import BLUE, GREY
-from residlens.report.words import number, percent
+from residlens.report.words import number, percent, series
 from residlens.symptoms.changes import OF_THE_DRIFT
 from residlens.table.times import DAY, duration_text
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from residlens.diagnosis.result import Diagnosis
 
+_MINOR = 0.1  # of the largest share. Over many sites, lesser symptoms are left to the tables.
 _WHOLE_STEP = 0.2  # A delay this near to a whole number of steps could be exact.
 _FARTHEST_ZONE = 14  # hours
 
@@ -31,8 +32,8 @@ def is_ratio(d: "Diagnosis", name: str) -> bool:
     return name in ("scale", "damping") or (name == "drift" and d.amount)
 
 
-def symptom_findings(d: "Diagnosis") -> list[tuple[float, str]]:
-    """A sentence for each symptom that was found, and over several sites for each direction; each with its share."""
+def symptom_findings(d: "Diagnosis") -> list[tuple[float, str, str]]:
+    """A sentence for each symptom that was found, and over several sites for each direction; with its share and name."""
     found = []
     for name, symptom in d.symptoms[d.symptoms["found"]].iterrows():
         if d.site_symptoms is None or d.site_importance is None:
@@ -40,14 +41,16 @@ def symptom_findings(d: "Diagnosis") -> list[tuple[float, str]]:
                 continue
             text = f"The model {describe(d, str(name), symptom)} ({_interval(d, str(name), symptom)})."
             text += f" Mending that would remove {percent(symptom['share'])} of the {errors_word(d)} on unseen periods."
-            found.append((symptom["share"], text + _stamps(d, str(name), symptom["size"])))
+            found.append((symptom["share"], text + _stamps(d, str(name), symptom["size"]), str(name)))
             continue
         sites = d.site_symptoms.xs(name, level="symptom")
         for _, part in sites[sites["found"] & (sites["within"] != OF_THE_DRIFT)].groupby(
             sites["size"] > is_ratio(d, str(name))
         ):
-            found.append((part["share"].sum() / len(sites), _at_sites(d, str(name), part, len(sites))))
-    return found
+            found.append((part["share"].sum() / len(sites), _at_sites(d, str(name), part, len(sites)), str(name)))
+    found.sort(key=lambda one: -one[0])
+    least = _MINOR * found[0][0] if found and d.sites is not None else 0
+    return [one for one in found if one[0] >= least]
 
 
 def _at_sites(d: "Diagnosis", name: str, part: pd.DataFrame, sites: int) -> str:
@@ -55,8 +58,12 @@ def _at_sites(d: "Diagnosis", name: str, part: pd.DataFrame, sites: int) -> str:
     usual[["size", "window"]] = part["size"].median(), part["window"].median()
     usual["within"] = part["within"].mode()[0] if part["within"].value_counts().max() > len(part) / 2 else ""
     some = ", ".join(part["share"].nlargest(3).index)
-    where = f"{d.roles.site} {some}" if len(part) <= 3 else f"{len(part):,} of {sites:,} sites, most clearly {some}"
-    median = ", as a median" if len(part) > 1 else ""
+    where = (
+        f"{d.roles.site} {series(part.index)}"
+        if len(part) <= 3
+        else f"{len(part):,} of {sites:,} sites, most clearly {some}"
+    )
+    median = " (the median)" if len(part) > 1 else ""
     seasonal = " At most of them it is confined to a season or a range of values." * bool(
         not usual["within"] and (part["within"] != "").mean() > 0.5
     )

@@ -17,6 +17,7 @@ KINDS = {
     "error_model": Kind("diagnosis.error_model:ErrorModel", "coding members offsets scale"),
     "diagnosis": Kind(
         "diagnosis.result:Diagnosis",
+        "sites site_groups site_links "
         "suspect symptoms site_symptoms snow structured p_value skill driver_p_value driver_skill lead scores "
         "score_intervals score_spread other_scores site_scores bias_interval baseline contributions predicted "
         "importance importance_interval site_importance effects effect_volumes interactions pair twins one_offs "
@@ -38,7 +39,9 @@ def _diagnosis_from_1(old: dict[str, Any]) -> Entry:
     intervals = pd.DataFrame(np.nan, old["scores"].dropna().index.rename("score"), ["lower", "upper"])
     intervals.loc["bias"] = old["bias_interval"]
     volumes = {"simulated": np.nan, "observed": np.nan}
-    added = dict.fromkeys(("site_symptoms", "snow", "score_spread", "site_importance")) | {
+    added = dict.fromkeys(
+        ("sites", "site_groups", "site_links", "site_symptoms", "snow", "score_spread", "site_importance")
+    ) | {
         "suspect": pd.DataFrame(columns=["site", "start", "end", "kind", "rows", "value"]),
         "symptoms": pd.DataFrame(columns=["found", "share", "size", "lower", "upper"]).astype({"found": bool}),
         "driver_p_value": old["p_value"],
