@@ -69,9 +69,7 @@ def planted() -> None:
     table["simulated"] = table["simulated"].mask(table["site"].isin(late), table.groupby("site")["simulated"].shift(2))
     table.loc[table["site"].isin(high), "simulated"] *= 1.6
     first = rl.diagnose(table).sites["symptom"]
-    print(
-        f"40 catchments: late first at {sum(first[late] == 'timing')} of 10, scale at {sum(first[high] == 'scale')} of 10"
-    )
+    print(f"40 catchments: late first at {sum(first[late] == 'timing')}/10, scale at {sum(first[high] == 'scale')}/10")
 
 
 def links() -> None:
@@ -90,7 +88,7 @@ def links() -> None:
         faulty = errors.assign(**((100 + biases).mul(factor, axis=0) - 100))
         found.append("aridity" in set(attribute_links(shuffled, faulty, seed)["attribute"]))
     print(
-        f"200 draws: a 30% bias of the drier half is linked in {np.mean(found):.1%}, shuffled attributes in {np.mean(false):.1%}"
+        f"200 draws: a planted 30% bias is linked in {np.mean(found):.1%}, shuffled attributes in {np.mean(false):.1%}"
     )
 
 

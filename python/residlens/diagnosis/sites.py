@@ -80,7 +80,7 @@ def survey(
         if members is not None
     }
     sites = _leading(tables, index).assign(group=group if members is not None else pd.NA).join(biases)
-    sites = sites.join(attributes, rsuffix=" (attribute)")
+    sites = sites.join(attributes.rename(columns={name: f"{name} (attribute)" for name in sites}))
     return sites, pd.DataFrame.from_dict(groups, orient="index").rename_axis("group"), links
 
 

@@ -198,22 +198,23 @@ def _scores(d: "Diagnosis") -> str:
 def _scores_over_sites(d: "Diagnosis", spread: pd.DataFrame) -> str:
     assert d.site_scores is not None
     sites, nse, sides = d.site_scores, spread.loc["nse"], []
+    bias = "pbias" if d.amount else "bias"
     for sign, end, word in ((1, "lower", "high"), (-1, "upper", "low")):
-        sizes = (sign * sites["pbias" if d.amount else "bias"])[sign * sites[f"bias_{end}"] > 0].nlargest(len(sites))
+        sizes = (sign * sites[bias])[sign * sites[f"{bias}_{end}"] > 0].nlargest(len(sites))
         if len(sizes):
             most = f"{sizes.iloc[0]:.0f}%" if d.amount else number(sizes.iloc[0], d.roles.unit, 2)
             named = series(sizes.index) if len(sizes) <= 3 else f"{len(sizes):,} sites"
             sides.append(
                 f"too {word} at {named} (by {most if len(sizes) == 1 else f'up to {most}, at {sizes.index[0]}'})"
             )
-    bias = (
+    text = (
         f"On average the model is {', and '.join(sides)}." if sides else "No site's mean error can be told from zero."
     )
     half = f", and the middle half from {nse['q25']:.2f} to {nse['q75']:.2f}" * (len(sites) >= 8)
     if np.isnan(nse["median"]):
-        return f"{bias} Over {count(len(sites), 'site')}, the RMSE is {number(d.scores['rmse'], d.roles.unit)}."
+        return f"{text} Over {count(len(sites), 'site')}, the RMSE is {number(d.scores['rmse'], d.roles.unit)}."
     extent = f"the NSE runs from {nse['min']:.2f} to {nse['max']:.2f}{half}"
-    return f"{bias} Over {count(len(sites), 'site')}, {extent}; the median is {nse['median']:.3f}."
+    return f"{text} Over {count(len(sites), 'site')}, {extent}; the median is {nse['median']:.3f}."
 
 
 def _cautions(d: "Diagnosis") -> list[str]:

@@ -33,7 +33,7 @@ def is_ratio(d: "Diagnosis", name: str) -> bool:
 
 
 def symptom_findings(d: "Diagnosis") -> list[tuple[float, str, str]]:
-    """A sentence for each symptom that was found, and over several sites for each direction; with its share and name."""
+    """The share, sentence and name of each symptom that was found; over several sites, of each direction."""
     found = []
     for name, symptom in d.symptoms[d.symptoms["found"]].iterrows():
         if d.site_symptoms is None or d.site_importance is None:
