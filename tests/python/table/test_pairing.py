@@ -194,6 +194,18 @@ def test_a_rain_gauge_that_changes_its_step_keeps_its_total(hourly_days, step):
     assert rl.join(table("observed", wanted), table("rain", rain))["rain"].isna().sum() <= 1
 
 
+def test_a_days_maximum_meets_the_maximum_of_its_hours():
+    hourly, highest = truth(), truth().resample("D").max()
+    assert not errors(rl.join(table("observed", highest), table("simulated", hourly), meaning="observed=max")).any()
+    assert not errors(rl.join(table("observed", hourly), table("simulated", highest), meaning="simulated=max")).any()
+
+
+def test_a_daily_rate_runs_for_23_hours_when_the_clocks_go_forward():
+    hourly = truth(zone="Europe/Berlin")
+    tables = table("observed", hourly, "mm"), table("simulated", 24 * hourly.resample("D").mean()[:-1], "mm/d")
+    np.testing.assert_allclose(errors(rl.join(tables)), 0, atol=1e-9)
+
+
 def test_wind_directions_are_averaged_as_bearings():
     wind = pd.Series([350.0, 10] * 12 + [80, 100] * 12, pd.date_range("2020", periods=48, freq="h"))
     assert rl.join(table("observed", wind[::24]), table("wind_dir", wind))["wind_dir"].tolist() == [0, 90]

@@ -101,7 +101,8 @@ def join(
             codes[base] = np.arange(len(base.sites.categories))
     axis, origin = _rows(own_axis, [part for part in others if part.timed and part is not base], model, length is None)
 
-    joined = _Joined(axis, origin >= 0, rules, window, length, pairing, notes)
+    paired_units = {base.unit(observed or ""), pairing.simulated.unit if pairing else ""} - {""}
+    joined = _Joined(axis, origin >= 0, rules, window, length, pairing, paired_units, notes)
     for part in others:
         (joined.add_by_time if part.timed else joined.add_by_site)(part, codes[part][axis.site], base)
     table = assembled(rows, rows.order, axis, origin, joined.useful, joined.columns)
@@ -209,6 +210,7 @@ class _Joined:
     window: str | None
     period: float | None
     pairing: Pairing | None
+    paired_units: set[str]
     notes: list[str]
     columns: dict[str, Any] = field(default_factory=dict)
     followed: dict[str, str] = field(default_factory=dict)
@@ -244,8 +246,8 @@ class _Joined:
             numeric = column.dtype.kind in "biuf" or (
                 ("source" not in part.attrs or not driver) and is_numeric(without_marks(column)[0])
             )
-            # A second simulation, as compare takes, must be read as the first is.
-            like = part.unit(name) if pairing and part.unit(name) == pairing.simulated.unit != "" else None
+            # A column in the unit of the observations or the simulation may be another simulation, and is read as one.
+            like = part.unit(name) if part.unit(name) in self.paired_units else None
             reading = roles.get(name) or reading_of(part, name, like, numeric and units_matter)
             cover = pairing.least_cover if pairing and part is base else Alignment.least_cover
             fitting = replace(plain, source=reading.axis, strict=not driver, least_cover=cover)

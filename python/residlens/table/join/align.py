@@ -241,6 +241,12 @@ class Alignment:
         start = self.target.tick - STAMPS[self._side] * self.span
         return start, start + self.span
 
+    @property
+    def seconds(self) -> np.ndarray:
+        """The time that passes in each target row's period, which is 23 hours on a day that the clocks go forward."""
+        start, end = self.target.edges() if self._own_periods else self.edges
+        return end - start
+
     def describe(self, rule: str) -> str:
         """A rule in words."""
         if rule == "sum" and self.coarser and not self.period:
@@ -351,12 +357,14 @@ class Alignment:
             whole = reducer.reduceat(np.append(each, 0), np.column_stack([low, high]).ravel())[::2]
             return whole - (outside * each[ends]).sum(axis=0) if reducer is np.add else whole
 
-        covered, span = np.where(high > low, over_periods(lengths * known), 0), np.subtract(*self.edges[::-1])
+        gapless = known.all()
+        covered = np.where(high > low, over_periods(lengths if gapless else lengths * known), 0)
+        span = np.subtract(*self.edges[::-1])
         # Whole rows cannot fill a period that is no multiple of their step.
         full = covered >= (span if outside.any() else span - (span + _SLACK * lengths[ends[0]]) % lengths[ends[0]]) * (
             1 - _SLACK
         )
-        full &= over_periods(1.0 * ~known) < _SLACK
+        full &= gapless or over_periods(1.0 * ~known) < _SLACK
         enough = full if rule == "sum" else full | (covered >= self.least_cover * span)
         if self.strict and self.least_cover:
             site = np.concatenate([[-2], self.source.site, [-2]])
@@ -365,7 +373,7 @@ class Alignment:
         if rule in ("min", "max"):
             return np.where(enough, over_periods(values, _REDUCERS[rule]), np.nan)
         weights = lengths / self.source.step if rule == "mean" else 1
-        total = over_periods(np.where(known, values, 0) * weights)
+        total = over_periods((values if gapless else np.where(known, values, 0)) * weights)
         return np.where(
             enough, total / (np.where(enough, covered, 1) / self.source.step if rule == "mean" else 1), np.nan
         )

@@ -45,7 +45,7 @@ _STATES = {
 }
 _STATES |= {"stage", "depth", "volume", "deficit", "rate", "intensity", "flag", "type", "temp"}
 _DIRECTIONS = {"dir", "direction", "wd", "wdir", "winddir", "azimuth", "bearing", "windrichtung"}
-_ROWS_TO_TRY = 2000
+_PAIRS_TO_TRY = 200  # or up to ten times as many, where each has few rows
 _FEWEST_TO_JUDGE, _FEWEST_TO_CORRELATE = 4, 20
 
 
@@ -200,7 +200,7 @@ class Pairing:
     def converted(self, simulated: np.ndarray, alignment: Alignment, notes: list[str]) -> np.ndarray:
         """Aligned simulated values in the observations' unit."""
         own, wanted = ((repr(one.name), one.unit) for one in (self.simulated, self.observed))
-        seconds = np.subtract(*alignment.edges[::-1]) if alignment.target.dated else None
+        seconds = alignment.seconds if alignment.target.dated else None
         return converted(simulated, own, wanted, notes, seconds)
 
     @property
@@ -262,8 +262,13 @@ def paired(base: Part, observed: str, model: Part, simulated: str, sites: np.nda
     own = replace(own, rows=base.axis if model.axis.step < 27 * DAY else own.rows)
     if other.kind == "total" and own.kind is None:  # A total has no instant to meet.
         own = replace(own, kind="mean" if is_rate(own.unit) else "total", assumed=True)
+    # A day's maximum is set against the maximum of the finer series.
+    if own.kind in ("min", "max") and differ and own.rows.step > other.rows.step and other.kind != "total":
+        other = replace(other, kind=own.kind, assumed=other.kind in (None, "instant"))
+    elif other.kind in ("min", "max") and differ and other.rows.step > own.rows.step and own.kind != "total":
+        own = replace(own, kind=other.kind, assumed=own.kind in (None, "instant"))
     usual = Pairing(own, other, sites)
-    if ask:
+    if ask and not {own.kind, other.kind} & {"min", "max"}:
         _ask_if_open(usual, base.numbers(observed), model.numbers(simulated), differ)
     return usual
 
@@ -309,13 +314,14 @@ def _fit(pairing: Pairing, observed: np.ndarray, simulated: np.ndarray) -> _Fit 
 def _sample(
     pairing: Pairing, observed: np.ndarray, simulated: np.ndarray
 ) -> tuple[Pairing, np.ndarray, np.ndarray] | None:
-    """The first few thousand pairs, which are enough to tell readings apart."""
+    """The first pairs, which are enough to tell readings apart."""
     own, model = pairing.observed.rows, pairing.simulated.rows
     reach = 2 * max(own.step, model.step)
     met = (pairing.sites[own.site] >= 0) & (own.tick > model.tick.min() - reach) & (own.tick < model.tick.max() + reach)
     if not (met & np.isfinite(observed)).any():
         return None
-    rows = np.flatnonzero(met & np.isfinite(observed))[: int(_ROWS_TO_TRY * max(1, model.step / own.step / 10))]
+    ratio = model.step / own.step
+    rows = np.flatnonzero(met & np.isfinite(observed))[: int(_PAIRS_TO_TRY * np.clip(10 * ratio, 1, max(10, ratio)))]
     near = (model.tick > own.tick[rows].min() - reach) & (model.tick < own.tick[rows].max() + reach)
     if not len(others := np.flatnonzero(near & np.isin(model.site, pairing.sites[own.site[rows]]))):
         return None
