@@ -1,9 +1,12 @@
-# Other packages' generics mask explain() and compare() when they are attached later. These methods lead back here.
+# Other packages' generics mask some of our verbs when they are attached later. These methods lead back here.
 
 #' @exportS3Method dplyr::explain
 explain.default <- function(x, ...) if (missing(x)) explain(...) else explain(x, ...) # nolint: object_name_linter.
 
 #' @rawNamespace S3method(generics::explain,default)
+NULL
+
+#' @rawNamespace S3method(generics::forecast,residlens_correction,forecast)
 NULL
 
 # testthat's own calls give a second value, which ours never do.

@@ -6,11 +6,11 @@
 #' @param x,object A result.
 #' @param newdata A table, whose columns are matched by name. It needs no observations. Include the rows that come
 #'   before those of interest, so that the drivers have their history.
-#' @param ... For a correction, `level` (of the intervals). For a regionalisation, `scheduler`.
+#' @param ... For a correction, `level` (of the intervals) and `attributes`. For a regionalisation, `scheduler`.
 #' @return `summary()` gives a list of the findings and the headline numbers. `predict()` gives one row or value for
 #'   each row of `newdata`, in order: `predicted` and `regime` for a diagnosis; a vector for a regionalisation, a
 #'   clustering or a model; and for a correction `corrected`, `lower`, `upper` and the flags `out_of_range`, `new_site`,
-#'   `missing_input` and `short_history`.
+#'   `missing_input` and `short_history`, with `out_of_range_columns`.
 #'
 #'   `as.data.frame()` gives a result's main table: each row that was explained, with its contributions; the rows that
 #'   were compared or held out; the gauges; each run's parameters and scores; or an ensemble's bounds. `fitted()` and
