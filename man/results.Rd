@@ -28,7 +28,7 @@
 \arguments{
 \item{x, object}{A result.}
 
-\item{...}{For a correction, \code{level} (of the intervals). For a regionalisation, \code{scheduler}.}
+\item{...}{For a correction, \code{level} (of the intervals) and \code{attributes}. For a regionalisation, \code{scheduler}.}
 
 \item{row.names, optional}{Not used.}
 
@@ -39,7 +39,7 @@ before those of interest, so that the drivers have their history.}
 \code{summary()} gives a list of the findings and the headline numbers. \code{predict()} gives one row or value for
 each row of \code{newdata}, in order: \code{predicted} and \code{regime} for a diagnosis; a vector for a regionalisation, a
 clustering or a model; and for a correction \code{corrected}, \code{lower}, \code{upper} and the flags \code{out_of_range}, \code{new_site},
-\code{missing_input} and \code{short_history}.
+\code{missing_input} and \code{short_history}, with \code{out_of_range_columns}.
 
 \code{as.data.frame()} gives a result's main table: each row that was explained, with its contributions; the rows that
 were compared or held out; the gauges; each run's parameters and scores; or an ensemble's bounds. \code{fitted()} and

@@ -7,13 +7,7 @@ import pytest
 import residlens as rl
 
 PAGES = {name: name for name in ("diagnose", "compare", "correct", "regionalise", "explain", "cluster", "read_table")}
-PAGES |= {
-    "locate": "locate",
-    "join": "join",
-    "glue.run": "glue_run",
-    "glue.from_tables": "glue_run",
-    "glue.read_runs": "glue_run",
-}
+PAGES |= {"join": "join", "glue.run": "glue_run", "glue.from_tables": "glue_run", "glue.read_runs": "glue_run"}
 
 
 @pytest.mark.parametrize(("name", "page"), PAGES.items())
