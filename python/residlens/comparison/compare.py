@@ -1,32 +1,28 @@
 """Did a change to the model help, and where? Which of several models is best?"""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from residlens.comparison import ranks
-from residlens.comparison.changes import change_table
-from residlens.comparison.groups import Groups, standard_groups, summed
-from residlens.comparison.pairing import Simulations, pair
-from residlens.comparison.periods import period_rows
-from residlens.comparison.regimes import match_regimes
+from residlens.comparison.pairing import Simulations
+from residlens.comparison.partitioned import tally_partitions
+from residlens.comparison.regimes import Regimes
 from residlens.comparison.result import Comparison, Ranking
-from residlens.comparison.sums import error_sums
-from residlens.errors import ResidlensError, checked_seed, fraction, listing
-from residlens.progress import progress
-from residlens.stats.scoring import score_run
-from residlens.table.contract import as_frame
+from residlens.comparison.tally import Outline, Part, Question, Tally
+from residlens.errors import ResidlensError, checked_seed, fraction
+from residlens.partitions.output import refuse_for_a_frame
+from residlens.partitions.sources import is_partitioned
+from residlens.stats.scoring import gather
 
 MOST_MODELS = 200
 _FIELDS = {"site": "sites", "season": "seasons", "class": "classes", "period": "periods", "regime": "regimes"}
-_RESERVED = ("time", "site", "observed", "regime")  # the other columns of ``rows``
 
 
 def compare(
-    table: pd.DataFrame,
+    table: Any,
     *,
     before: str = "simulated",
     after: str = "revised",
@@ -39,6 +35,8 @@ def compare(
     transform: str | None = None,
     threshold: Any = None,
     level: float = 0.95,
+    output: Any = None,
+    scheduler: Any = None,
     seed: int = 0,
 ) -> Any:
     """Compare simulations of the same observations: overall, and by site, season, flow class, period and regime.
@@ -48,6 +46,9 @@ def compare(
     a column of true and false. ``diagnosis`` is a result of ``diagnose``, or its file. ``transform`` is ``"log"`` or
     ``"sqrt"``. ``threshold`` is the value above which hits and false alarms are counted.
 
+    ``table`` may be a folder of Parquet or a Dask data frame, which is read in batches of sites, on any ``scheduler``.
+    ``rows`` then holds a sample of the sites, and all rows are written to the folder ``output``, if one is named.
+
     >>> noise = np.random.default_rng(0).normal(size=500)
     >>> table = pd.DataFrame({"time": range(500), "observed": noise, "simulated": 2, "revised": 0, "other": 1})
     >>> compare(table).improved
@@ -55,69 +56,60 @@ def compare(
     >>> list(compare(table, models=["simulated", "revised", "other"]).ranking.index)
     ['revised', 'other', 'simulated']
     """
-    level, seed, table = fraction("level", level), checked_seed(seed), as_frame(table)
-    simulations = pair(table, _columns(before, after, models), transform, observed=observed, time=time, site=site)
-    run, names = simulations.run, ["before", "after"] if models is None else _distinct(simulations.names)
-
-    regime, when = match_regimes(diagnosis, run, run.notes)
-    groups = standard_groups(simulations) | {
-        "period": {name: run.paired[inside[run.paired]] for name, inside in period_rows(periods, table, run).items()},
-        "regime": {number: run.paired[regime[run.paired] == number] for number in when.index},
-    }
-    fields = _scores(simulations, names, threshold) | {
-        "rows": _scored_rows(simulations, names, regime),
-        "roles": run.roles,
+    level, seed, notes = fraction("level", level), checked_seed(seed), []
+    roles, regimes = {"observed": observed, "time": time, "site": site}, Regimes.of(diagnosis, notes)
+    question = Question(
+        _columns(before, after, models), roles, models is not None, periods, transform, threshold, level
+    )
+    if is_partitioned(table):
+        part, outline, tally = tally_partitions(table, question, regimes, output, scheduler, seed)
+    else:
+        refuse_for_a_frame(table, output=output, scheduler=scheduler)
+        part = Part.of(table, question, regimes)
+        tally = part.tally(outline := Outline.of([part.outline()], regimes))
+    simulations = part.simulations
+    tables, shared = tally.tables(question, part.names)
+    fields = _scores(simulations, part.names, outline, tally, threshold) | {
+        "rows": part.rows(),
+        "roles": simulations.run.roles,
         "transform": simulations.transform and simulations.transform.kind,
         "amount": simulations.amount,
         "relative": simulations.relative,
         "level": level,
         "seed": seed,
-        "left_out": run.left_out,
-        "notes": run.notes,
+        "left_out": outline.left_out,
+        "notes": [*outline.notes, *([simulations.transform.note()] if simulations.transform else []), *notes],
     }
-    with progress("Comparing", sum(map(len, groups.values())) * (1 if models is None else 2)) as advance:
-        return (_comparison if models is None else _ranking)(simulations, groups, when, fields, advance)
+    tables["regime"] = tables["regime"].assign(when=regimes.when[tables["regime"].index.get_level_values(0)].array)
+    fields |= {field: tables[kind] for kind, field in _FIELDS.items()}
+    if models is None:
+        return _comparison(simulations, tables["scope"], fields)
+    return _ranking(simulations, tally, tables, pd.concat([one for one in shared.values() if len(one)]), fields)
 
 
-def _comparison(
-    simulations: Simulations, groups: dict[str, Groups], when: pd.Series, fields: dict[str, Any], advance: Callable
-) -> Comparison:
-    tables = {
-        kind: change_table(kind, summed(simulations, rows, fields["level"], advance)) for kind, rows in groups.items()
-    }
-    tables["regime"] = tables["regime"].assign(when=when)
-    verdict = str(tables["scope"]["verdict"].iloc[0])
+def _comparison(simulations: Simulations, overall: pd.DataFrame, fields: dict[str, Any]) -> Comparison:
+    verdict, (before, after) = str(overall["verdict"].iloc[0]), simulations.names
     return Comparison(
-        improved=verdict == "better",
-        verdict=verdict,
-        overall=tables["scope"],
-        before=simulations.names[0],
-        after=simulations.names[1],
-        **{field: tables[kind] for kind, field in _FIELDS.items()},
-        **fields,
+        improved=verdict == "better", verdict=verdict, overall=overall, before=before, after=after, **fields
     )
 
 
 def _ranking(
-    simulations: Simulations, groups: dict[str, Groups], when: pd.Series, fields: dict[str, Any], advance: Callable
+    simulations: Simulations,
+    tally: Tally,
+    tables: dict[str, pd.DataFrame],
+    shared: pd.DataFrame,
+    fields: dict[str, Any],
 ) -> Ranking:
-    models, level, plain = simulations.names, fields["level"], replace(simulations, transform=None)
-    groups = {"overall" if kind == "scope" else kind: rows for kind, rows in groups.items()}
-    tables = {
-        kind: ranks.rank_table(kind, summed(simulations, rows, level, advance), models) for kind, rows in groups.items()
-    }
-    tables["regime"] = tables["regime"].assign(when=when[tables["regime"].index.get_level_values(0)].to_numpy())
-    pairs = ranks.pair_table(error_sums(simulations, simulations.run.paired), 1 - level, models)
-    ranking = ranks.with_rank_bounds(tables["overall"].droplevel(0), pairs)
-    shared = ranks.shared_table({kind: summed(plain, rows, level, advance) for kind, rows in groups.items()})
+    pairs = ranks.pair_table(tally.sums["scope"]["overall"][0], 1 - fields["level"], simulations.names)
+    ranking = ranks.with_rank_bounds(tables["scope"].droplevel(0), pairs)
     return Ranking(
         best=str(ranking.index[0]),
         ranking=ranking.join(fields["scores"].loc[["nse", "kge"]].T),
         pairs=pairs,
-        winners=ranks.winners(tables),
+        winners=ranks.winners({"overall" if kind == "scope" else kind: table for kind, table in tables.items()}),
         shared=shared if simulations.amount else shared.assign(pbias=np.nan),
-        models=models,
-        **{field: tables[kind] for kind, field in _FIELDS.items()},
+        models=simulations.names,
         **fields,
     )
 
@@ -135,18 +127,16 @@ def _columns(before: str, after: str, models: Any) -> dict[str, str]:
     return {f"models[{place}]": name for place, name in enumerate(names)}
 
 
-def _distinct(names: list[str]) -> list[str]:
-    if repeated := sorted({name for name in names if names.count(name) > 1}):
-        raise ResidlensError(f"models names {listing(repeated)} more than once. Give each column once.")
-    if taken := [name for name in names if name in _RESERVED]:
-        raise ResidlensError(f"A model cannot be called {taken[0]!r}, which names a role. Rename its column.")
-    return names
-
-
-def _scores(simulations: Simulations, names: list[str], threshold: Any) -> dict[str, Any]:
-    found = [score_run(simulations.run, simulated=values, threshold=threshold) for values in simulations.values]
+def _scores(
+    simulations: Simulations, names: list[str], outline: Outline, tally: Tally, threshold: Any
+) -> dict[str, Any]:
+    amount, blocks = simulations.amount, outline.blocks(simulations.run.roles.dated)
+    pooled = not (amount or simulations.relative)
+    found = [
+        gather(one, blocks, amount=amount, pooled=pooled, thresholded=threshold is not None) for one in tally.scores
+    ]
     scores = pd.DataFrame({name: one.scores for name, one in zip(names, found, strict=True)}).rename_axis("score")
-    by_site = [one.site_scores for one in found if one.site_scores is not None]
+    by_site = [one.site_scores for one in found if simulations.run.roles.site is not None]
     return {
         "scores": scores,
         "score_intervals": _by_model([one.intervals for one in found], names),
@@ -158,11 +148,3 @@ def _scores(simulations: Simulations, names: list[str], threshold: Any) -> dict[
 def _by_model(tables: list[pd.DataFrame], names: list[str]) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([tables[0].index, names], names=[tables[0].index.name, "model"])
     return pd.concat(tables, keys=names).swaplevel().reindex(index)
-
-
-def _scored_rows(simulations: Simulations, names: list[str], regime: np.ndarray) -> pd.DataFrame:
-    run = simulations.run
-    columns = {"time": run.times} | ({} if run.roles.site is None else {"site": run.sites})
-    columns |= {"observed": run.observed, **dict(zip(names, simulations.values, strict=True))}
-    columns |= {} if np.isnan(regime).all() else {"regime": pd.array(regime, dtype="Int64")}
-    return run.labelled(pd.DataFrame(columns).iloc[run.paired], run.paired)

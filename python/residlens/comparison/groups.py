@@ -1,13 +1,11 @@
 """The groups of rows that simulations are compared in: sites, seasons, flow classes, periods and regimes."""
 
-from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from residlens.comparison.pairing import Simulations
-from residlens.comparison.sums import ErrorSums, error_sums
 from residlens.table.times import YEAR
 
 Groups = dict[Any, np.ndarray]  # by name, positions among the sorted rows
@@ -16,7 +14,7 @@ _CLASSES = {"low": 0.3, "middle": 0.9, "high": 1.0}  # the share of a site's row
 
 
 def standard_groups(simulations: Simulations) -> dict[str, Groups]:
-    """Those that every table has, by kind."""
+    """Those that every table has, by kind. ``worth_comparing`` then says which of them to keep."""
     overall = {"overall": simulations.run.paired}
     return {
         "scope": overall,
@@ -26,14 +24,11 @@ def standard_groups(simulations: Simulations) -> dict[str, Groups]:
     }
 
 
-def summed(
-    simulations: Simulations, groups: Mapping[Any, np.ndarray], level: float, advance: Callable[[int], None]
-) -> Iterator[tuple[Any, ErrorSums | None, float]]:
-    """Each group's name, its sums unless it is empty, and its share of the chance of a false verdict (Bonferroni)."""
-    alpha = (1 - level) / max(sum(len(rows) > 0 for rows in groups.values()), 1)
-    for name, rows in groups.items():
-        yield name, error_sums(simulations, rows) if len(rows) else None, alpha
-        advance(1)
+def worth_comparing(times: dict[str, Groups]) -> dict[str, Groups]:
+    """From each group's distinct ticks: seasons need nearly a year, and a single season or class tells nothing."""
+    kept = {kind: {name: own for name, own in times[kind].items() if len(own)} for kind in ("season", "class")}
+    kept["season"] = kept["season"] if np.ptp(times["scope"]["overall"]) >= 0.9 * YEAR else {}
+    return times | {kind: groups if len(groups) > 1 else {} for kind, groups in kept.items()}
 
 
 def _sites(simulations: Simulations) -> Groups:
@@ -46,7 +41,7 @@ def _sites(simulations: Simulations) -> Groups:
 
 def _seasons(simulations: Simulations) -> Groups:
     run = simulations.run
-    if not run.roles.dated or np.ptp(run.tick[run.paired]) < 0.9 * YEAR or run.roles.step > YEAR / 3:
+    if not run.roles.dated or run.roles.step > YEAR / 3:
         return {}
     return _named(run.paired, run.times.month.to_numpy()[run.paired] % 12 // 3, _SEASONS)
 
@@ -63,5 +58,4 @@ def _classes(simulations: Simulations) -> Groups:
 
 
 def _named(rows: np.ndarray, codes: np.ndarray, names: tuple[str, ...]) -> Groups:
-    found = {name: inside for code, name in enumerate(names) if len(inside := rows[codes == code])}
-    return found if len(found) > 1 else {}
+    return {name: rows[codes == code] for code, name in enumerate(names)}

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import ResidlensError, listing
-from residlens.stats.scales import is_amount, site_scales
+from residlens.stats.scales import is_amount, site_scales, site_spreads
 from residlens.stats.transforms import Transform, learn_transform
 from residlens.table.contract import Run, find_column, prepare
-from residlens.table.suspect import LEFT_OUT, without_suspect
+from residlens.table.suspect import LEFT_OUT, find_suspect, leaving_out
 from residlens.table.units import converted
 from residlens.table.values import measurements
 
@@ -28,12 +28,9 @@ class Simulations:
     values: np.ndarray  # models x sorted rows
     transform: Transform | None
     amount: bool
+    relative: bool  # each site is judged against its own errors, so that sites count alike
     scales: np.ndarray  # by site code: the size of its observations; all 1 where sites share a scale
-
-    @cached_property
-    def relative(self) -> bool:
-        """Whether each site is judged against its own errors, so that sites count alike."""
-        return bool((self.scales != 1).any())
+    suspect: pd.DataFrame
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -49,8 +46,14 @@ class Simulations:
         return self.scales ** (1 if self.transform is None else {"sqrt": 0.5, "log": 0}[self.transform.kind])
 
 
-def pair(table: pd.DataFrame, columns: Mapping[str, str], transform: Any, **roles: Any) -> Simulations:
-    """Check the table. ``columns`` has each simulation's column, by what an error message should call its option."""
+def pair(
+    table: pd.DataFrame, columns: Mapping[str, str], transform: Any, like: tuple[bool, bool] | None = None, **roles: Any
+) -> Simulations:
+    """Check the table. ``columns`` has each simulation's column, by what an error message should call its option.
+
+    For a batch of a larger table, ``like`` gives that one's ``amount`` and ``relative``. A batch may have no pairs.
+    """
+    roles = roles | ({"needs": ()} if like else {})
     options = [option.partition("[")[0] for option in columns]
     names = [find_column(table, str(name), option) for name, option in zip(columns.values(), options, strict=True)]
     run = prepare(table, simulated=names[0], drivers=[], **roles)
@@ -69,13 +72,20 @@ def pair(table: pd.DataFrame, columns: Mapping[str, str], transform: Any, **role
         own, wanted = (f"Column {name!r}", units.get(name)), (repr(like), units.get(like))
         values.append(converted(measurements(table[name], name, run.notes)[run.order], own, wanted, run.notes))
     run = replace(run, observed=np.where(run.censored, run.limit, run.observed))  # whichever simulation came first
-    run = _on_shared_rows(without_suspect(run), names, np.array(values))
+    suspect, doubtful = find_suspect(run)
+    run = _on_shared_rows(leaving_out(run, suspect, doubtful), names, np.array(values))
+    if not like and not len(run.paired):
+        which = f"both {names[0]!r} and {names[1]!r}" if len(names) == 2 else f"all of {listing(names)}"
+        raise ResidlensError(f"No row has an observation and values in {which}. Check the times.")
     observed = np.where(np.isnan(run.simulated), np.nan, run.observed)
-    learned = learn_transform(transform, observed, run.site)
-    run.notes.extend([learned.note()] if learned else [])
-    scales = np.nan_to_num(site_scales(observed, run.site, run.roles.unit), nan=1.0)
-    shared = np.where(np.isnan(run.simulated), np.nan, values)
-    return Simulations(run, names, shared, learned, is_amount(observed, run.site, run.roles.unit), scales)
+    if like:
+        amount, relative = like
+        scales = site_spreads(observed, run.site) if relative else np.ones(len(run.sites.categories))
+    else:
+        amount, scales = is_amount(observed, run.site, run.roles.unit), site_scales(observed, run.site, run.roles.unit)
+        relative = bool((np.nan_to_num(scales, nan=1.0) != 1).any())
+    learned, shared = learn_transform(transform, observed, run.site), np.where(np.isnan(run.simulated), np.nan, values)
+    return Simulations(run, names, shared, learned, amount, relative, np.nan_to_num(scales, nan=1.0), suspect)
 
 
 def _on_shared_rows(run: Run, names: list[str], values: np.ndarray) -> Run:
@@ -86,9 +96,6 @@ def _on_shared_rows(run: Run, names: list[str], values: np.ndarray) -> Run:
     for name, lacking in zip(names, np.isnan(values), strict=True):
         left_out.setdefault(f"no value in {name!r}", int((lacking & ~gone).sum()))
         gone = gone | lacking
-    if gone.all():
-        which = f"both {names[0]!r} and {names[1]!r}" if len(names) == 2 else f"all of {listing(names)}"
-        raise ResidlensError(f"No row has an observation and values in {which}. Check the times.")
     notes = [*run.notes, *_dodged(values - run.observed_against(values), names, gone)]
     left_out = {why: rows for why, rows in left_out.items() if rows}
     return replace(run, simulated=np.where(gone, np.nan, run.simulated), left_out=left_out, notes=notes)

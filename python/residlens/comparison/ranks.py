@@ -12,7 +12,7 @@ from residlens.stats.margin import margins
 
 Summed = Iterable[tuple[Any, ErrorSums | None, float]]  # each group's name, sums, and chance of a false verdict
 _COLUMNS = ["rank", "rows", "rmse", "change", "lower", "upper", "verdict", "bias"]
-_SHARED = ["rows", "outside", "share", "verdict", "bias", "pbias"]
+SHARED = ["rows", "outside", "share", "verdict", "bias", "pbias"]
 
 
 def rank_table(kind: str, groups: Summed, models: list[str]) -> pd.DataFrame:
@@ -66,19 +66,11 @@ def winners(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return frame.set_index(["scope", "group"])
 
 
-def shared_table(groups: Mapping[str, Summed]) -> pd.DataFrame:
-    """For each group, the error that no choice among the models would remove."""
-    found = [
-        (kind, str(name), *_shared(sums, alpha))
-        for kind, summed in groups.items()
-        for name, sums, alpha in summed
-        if sums is not None
-    ]
-    return pd.DataFrame(found, columns=["scope", "group", *_SHARED]).set_index(["scope", "group"])
+def shared_error(sums: ErrorSums, alpha: float) -> tuple[Any, ...]:
+    """The ``SHARED`` columns: the error that no choice among the models would remove.
 
-
-def _shared(sums: ErrorSums, alpha: float) -> tuple[Any, ...]:
-    """A shared bias needs every model's to be sure, so that it needs no further allowance."""
+    A shared bias needs every model's to be sure, so that it needs no further allowance.
+    """
     block_sums = sums.blocks.sums(np.column_stack([sums.rows_by_time, sums.errors_by_time.T]), sums.times)
     totals = np.column_stack([sums.outside[:, 1], sums.observed]), sums.squares.sum(axis=2), sums.errors
     amounts, squares, errors = totals if sums.relative else (part.sum(axis=0, keepdims=True) for part in totals)

@@ -40,9 +40,10 @@ class ErrorSums:
         sites, place = np.unique(np.concatenate([self.sites, other.sites]), return_inverse=True)
         added: dict[str, Any] = {name: getattr(self, name) + getattr(other, name) for name in _BY_TIME}
         for name in _BY_SITE:
-            parts = np.concatenate([getattr(self, name), getattr(other, name)])
-            added[name] = np.zeros((len(sites), *parts.shape[1:]))
-            np.add.at(added[name], place, parts)
+            own = getattr(self, name)
+            added[name] = np.zeros((len(sites), *own.shape[1:]))
+            added[name][place[: len(own)]] = own
+            added[name][place[len(own) :]] += getattr(other, name)
         return replace(self, sites=sites, **added)
 
     @property

@@ -1,7 +1,6 @@
 """A partitioned table as batches of whole sites, wherever each site's rows lie, and tasks that run on each batch."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,12 +12,11 @@ import pandas as pd
 
 from residlens.dispatch import NotComputedError, Workers, connect
 from residlens.errors import ResidlensError, listing
-from residlens.partitions.notes import merged_notes
+from residlens.partitions.merging import merged_notes
 from residlens.partitions.sources import source_of
 from residlens.partitions.survey import NO_SITE, Contents, check_alike, site_labels, survey
 from residlens.progress import progress
 from residlens.table.columns import MOST_ROWS, how_to_give
-from residlens.table.values import categories
 
 SAMPLE_ROWS, BATCH_ROWS = 1_000_000, 250_000
 _COLUMNS = 16  # A wider table gets fewer rows, in proportion.
@@ -170,16 +168,6 @@ def opened(
             yield whole
         except ResidlensError as error:
             raise ResidlensError(whole._with_places(str(error))) from None
-
-
-def in_site_order(sites: Iterable[str]) -> list[str]:
-    """As a table in memory would have them."""
-    return list(categories(pd.Series(list(sites), dtype=object)).categories)
-
-
-def added_counts(counts: Iterable[dict[str, int]]) -> dict[str, int]:
-    """Rows by reason, over all batches."""
-    return dict(sum(map(Counter, counts), Counter()))
 
 
 def _on_batch(work: tuple[Any, str | None, Callable[..., Any], Any], batch: Batch, *given: pd.DataFrame) -> Any:

@@ -37,6 +37,13 @@ class RowFolder:
             raise _unwritable(self.target, error) from None
 
 
+def rows_note(folder: RowFolder | None) -> str:
+    """Where the rows of every site are."""
+    return (
+        f"Every site's rows are in the folder {folder.target.name!r}." if folder else "Give output= to write all rows."
+    )
+
+
 def refuse_for_a_frame(table: Any, **options: Any) -> None:
     """Refuse options that would be ignored for a table in memory."""
     for name, value in options.items():

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from residlens.errors import ResidlensError
-from residlens.partitions.batches import Batch, added_counts, opened
-from residlens.partitions.notes import merged_notes
+from residlens.partitions.batches import Batch, opened
+from residlens.partitions.merging import added_counts, merged_notes
 from residlens.partitions.output import RowFolder, writing
 from residlens.table.columns import matching, time_column
 

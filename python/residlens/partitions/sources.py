@@ -54,6 +54,12 @@ class Folder:
         notes += [f"These files are not Parquet, and were not read: {listing(found[False], 3)}."] * bool(found[False])
         return found[True]
 
+    @property
+    def columns(self) -> list[str]:
+        """Those that the first file stores."""
+        with self._opened(self.partitions([])[0]) as file:
+            return list(file.schema_arrow.names)
+
     def name(self, partition: str) -> str:
         """For a message."""
         return str(self.root / partition)

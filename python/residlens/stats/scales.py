@@ -29,23 +29,28 @@ def site_scales(observed: np.ndarray, site: np.ndarray, unit: str = "") -> np.nd
     amounts and wherever sites differ greatly in size. It is 1 for a single site, and for sites that share a scale,
     as a lake's depths do. A site with no observations gets NaN.
     """
+    rows, _, size = _sizes(observed, site)
+    sampled = size[rows >= min(_FEWEST_ROWS, rows.max())]  # One winter visit tells no size.
+    unequal = sampled.max() > _DIFFERENT_SIZES * sampled.min() and not _TEMPERATURE.fullmatch(unit)
+    if size.count() < 2 or rows.max() < _FEWEST_FOR_A_SPREAD or not (unequal or is_amount(observed, site, unit)):
+        return np.ones(len(size))
+    return site_spreads(observed, site)
+
+
+def site_spreads(observed: np.ndarray, site: np.ndarray) -> np.ndarray:
+    """``site_scales``, where it is settled that sites differ. A short or constant record gets the usual for its size."""
+    rows, spread, size = _sizes(observed, site)
+    unsure = (rows < _FEWEST_FOR_A_SPREAD) | (spread <= 1e-9 * size)
+    usual = (spread / size)[~unsure].median() if (~unsure & size.notna()).any() else 1.0
+    return spread.mask(unsure, usual * size).mask(size == 0, size.median() or 1.0).to_numpy()
+
+
+def _sizes(observed: np.ndarray, site: np.ndarray) -> tuple[pd.Series, pd.Series, pd.Series]:
+    """By site code: how many observations there are, their standard deviation, and their root mean square."""
     known, sites = np.isfinite(observed), range(int(site.max()) + 1)
     groups = pd.Series(observed[known]).groupby(site[known])
     spread = groups.std(ddof=0).reindex(sites)
-    size = np.hypot(groups.mean().reindex(sites), spread)
-    sampled = size[
-        groups.size().reindex(sites) >= min(_FEWEST_ROWS, groups.size().max())
-    ]  # One winter visit tells no size.
-    unequal = sampled.max() > _DIFFERENT_SIZES * sampled.min() and not _TEMPERATURE.fullmatch(unit)
-    if (
-        size.count() < 2
-        or groups.size().max() < _FEWEST_FOR_A_SPREAD
-        or not (unequal or is_amount(observed, site, unit))
-    ):
-        return np.ones(len(sites))
-    unsure = (groups.size().reindex(sites) < _FEWEST_FOR_A_SPREAD) | (spread <= 1e-9 * size)
-    usual = (spread / size)[~unsure].median() if (~unsure & size.notna()).any() else 1.0
-    return spread.mask(unsure, usual * size).mask(size == 0, size.median() or 1.0).to_numpy()
+    return groups.size().reindex(sites), spread, np.hypot(groups.mean().reindex(sites), spread)
 
 
 def _standardised(values: np.ndarray, site: np.ndarray) -> "pd.api.typing.SeriesGroupBy":

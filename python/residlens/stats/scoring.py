@@ -23,7 +23,7 @@ from residlens.stats.sample import Sample
 from residlens.stats.scales import is_amount, site_scales
 from residlens.stats.scores import SCORES, Link, evaluate
 from residlens.table.contract import Run
-from residlens.table.values import label_text
+from residlens.table.values import in_site_order, label_text
 
 _ALPHA = 0.05
 _HIDDEN_MEMORY = 1 / 32  # of the record: the errors of floods can drown a slow one, so at least this is allowed for
@@ -55,31 +55,49 @@ class SiteScores:
     undefined: dict[str, str]
 
 
-def score_run(run: Run, *, simulated: np.ndarray | None = None, threshold: Any = None, seed: int = 0) -> Scores:
+def score_run(
+    run: Run,
+    *,
+    simulated: np.ndarray | None = None,
+    threshold: Any = None,
+    seed: int = 0,
+    others: Mapping[str, SiteScores] | None = None,
+) -> Scores:
     """Score a run's own simulation, or ``simulated``, which has a value for each of its sorted rows.
 
     Rows that lack either value are left out. ``threshold`` is a number, or one for each site by name. No random
-    numbers are drawn, so ``seed`` changes nothing.
+    numbers are drawn, so ``seed`` changes nothing. ``others`` are more sites, scored apart with this run's blocks.
     """
     simulated = run.simulated if simulated is None else np.asarray(simulated, dtype=float)
-    against = run.observed_against(simulated)
     paired = np.flatnonzero(np.isfinite(run.observed) & np.isfinite(simulated))
-    observed, site, names = against[paired], run.site[paired], run.sites.categories
-    thresholds, blocks = _thresholds(threshold, names), time_blocks(run.tick[paired], dated=run.roles.dated)
-    parts = {}
+    observed, site = run.observed_against(simulated)[paired], run.site[paired]
+    blocks = time_blocks(run.tick[paired], dated=run.roles.dated)
+    parts = score_sites(run, simulated, blocks, threshold) | dict(others or {})
+    amount = is_amount(observed, site, run.roles.unit)
+    alike = len(parts) < 2 or not len(paired) or (not amount and _share_a_scale(observed, site, run.roles.unit))
+    found = gather(parts, blocks, amount=amount, pooled=alike, thresholded=threshold is not None)
+    return replace(found, site_scores=None) if run.roles.site is None else found
+
+
+def score_sites(run: Run, simulated: np.ndarray, blocks: Blocks, threshold: Any) -> dict[str, SiteScores]:
+    """Each site that has rows to score; or every site, if there are no blocks since none has."""
+    against, names = run.observed_against(simulated), run.sites.categories
+    paired = np.flatnonzero(np.isfinite(run.observed) & np.isfinite(simulated))
+    thresholds, starts, parts = (
+        _thresholds(threshold, names),
+        np.searchsorted(run.site[paired], range(1, len(names))),
+        {},
+    )
     with progress("Scoring", len(names)) as advance:
-        for name, rows in zip(names, np.split(paired, np.searchsorted(site, np.arange(1, len(names)))), strict=True):
-            if len(rows) or not len(paired):
+        for name, rows in zip(names, np.split(paired, starts), strict=True):
+            if len(rows) or not len(blocks):
                 expected = expected_observations(against[rows], simulated[rows], run.censored[rows], run.limit[rows])
                 sample = Sample(
                     against[rows], simulated[None, rows], run.times[rows], thresholds[name], blocks, expected
                 )
                 parts[name] = score_site(sample, mean_known=expected is not None or not run.censored[rows].any())
             advance(1)
-    amount = is_amount(observed, site, run.roles.unit)
-    alike = len(parts) < 2 or not len(paired) or (not amount and _share_a_scale(observed, site, run.roles.unit))
-    found = gather(parts, blocks, amount=amount, pooled=alike, thresholded=threshold is not None)
-    return replace(found, site_scores=None) if run.roles.site is None else found
+    return parts
 
 
 def _share_a_scale(observed: np.ndarray, site: np.ndarray, unit: str) -> bool:
@@ -109,6 +127,7 @@ def gather(
     parts: Mapping[str, SiteScores], blocks: Blocks, *, amount: bool, pooled: bool, thresholded: bool = False
 ) -> Scores:
     """The scores over sites: medians, but with ``pooled`` those in the quantity's units are taken over all rows."""
+    parts = {name: parts[name] for name in in_site_order(parts)}
     names, sites = pd.Index(list(SCORES)), list(parts.values())
     estimates, rows = np.array([site.estimates for site in sites]), np.array([site.rows for site in sites])
     several = len(sites) > 1

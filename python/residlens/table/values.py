@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -118,6 +118,11 @@ def categories(column: pd.Series, levels: list[str] | None = None) -> pd.Categor
     text = [label_text(label) for label in distinct]
     known = sorted(set(text) - {""}, key=_natural_order) if levels is None else levels
     return pd.Categorical.from_codes(np.append(pd.Index(known).get_indexer(text), -1)[codes], known)
+
+
+def in_site_order(labels: Iterable[str]) -> list[str]:
+    """Labels as ``categories`` orders them."""
+    return sorted(labels, key=_natural_order)
 
 
 def _natural_order(text: str) -> tuple[float, str]:

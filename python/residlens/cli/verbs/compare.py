@@ -8,6 +8,7 @@ from typer import Option
 from residlens.cli import options
 from residlens.cli.inputs import Files, read_files
 from residlens.cli.outputs import check_folder, write_folder
+from residlens.cli.partitions import ROWS, partitioned
 
 _PERIOD = "Such as night=21:00-06:00, summer=Jun-Aug or '2019-08-10 to 2019-08-14'. Repeat for more."
 _MODELS = "Rank these simulations instead, as in a,b,c. Or repeat the option."
@@ -28,6 +29,7 @@ def command(
     transform: Annotated[str | None, Option(metavar="log|sqrt", help="Give low values their say.")] = None,
     threshold: Annotated[float | None, Option(help="Count hits and false alarms above this value.")] = None,
     level: Annotated[float, Option(help="The confidence of the intervals and verdicts.")] = 0.95,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
     output: options.Folder = options.DEFAULT_FOLDER,
 ) -> None:
@@ -37,8 +39,11 @@ def command(
     if diagnosis is not None and diagnosis.is_dir():
         diagnosis /= "result.rlens"
     check_folder(output, [*files, *([diagnosis] if diagnosis else [])], _TABLES)
-    table = read_files(files, observed=observed, time=time, site=site)
-    named = [name for text in models or [] for name in ([text] if text in table else map(str.strip, text.split(",")))]
+    folder = partitioned(files)
+    table = folder or read_files(files, observed=observed, time=time, site=site)
+    named = [
+        name for text in models or [] for name in ([text] if text in table.columns else map(str.strip, text.split(",")))
+    ]
     result = compare(
         table,
         models=named or None,
@@ -52,9 +57,11 @@ def command(
         transform=transform,
         threshold=threshold,
         level=level,
+        output=folder and output / ROWS,
+        scheduler=scheduler,
         seed=seed,
     )
-    tables = {"rows.csv": result.rows, "scores.csv": result.scores.reset_index()}
+    tables = ({} if folder else {"rows.csv": result.rows}) | {"scores.csv": result.scores.reset_index()}
     if len(result.sites):
         tables["sites.csv"] = result.site_table().reset_index()
     if named:
