@@ -47,13 +47,17 @@ class Simulations:
 
 
 def pair(
-    table: pd.DataFrame, columns: Mapping[str, str], transform: Any, like: tuple[bool, bool] | None = None, **roles: Any
+    table: pd.DataFrame,
+    columns: Mapping[str, str],
+    transform: Any,
+    settled: tuple[bool, bool] | None = None,
+    **roles: Any,
 ) -> Simulations:
     """Check the table. ``columns`` has each simulation's column, by what an error message should call its option.
 
-    For a batch of a larger table, ``like`` gives that one's ``amount`` and ``relative``. A batch may have no pairs.
+    For a batch of a larger table, ``settled`` gives that one's ``amount`` and ``relative``. A batch may have no pairs.
     """
-    roles = roles | ({"needs": ()} if like else {})
+    roles = roles | ({"needs": ()} if settled else {})
     options = [option.partition("[")[0] for option in columns]
     names = [find_column(table, str(name), option) for name, option in zip(columns.values(), options, strict=True)]
     run = prepare(table, simulated=names[0], drivers=[], **roles)
@@ -74,12 +78,12 @@ def pair(
     run = replace(run, observed=np.where(run.censored, run.limit, run.observed))  # whichever simulation came first
     suspect, doubtful = find_suspect(run)
     run = _on_shared_rows(leaving_out(run, suspect, doubtful), names, np.array(values))
-    if not like and not len(run.paired):
+    if not settled and not len(run.paired):
         which = f"both {names[0]!r} and {names[1]!r}" if len(names) == 2 else f"all of {listing(names)}"
         raise ResidlensError(f"No row has an observation and values in {which}. Check the times.")
     observed = np.where(np.isnan(run.simulated), np.nan, run.observed)
-    if like:
-        amount, relative = like
+    if settled:
+        amount, relative = settled
         scales = site_spreads(observed, run.site) if relative else np.ones(len(run.sites.categories))
     else:
         amount, scales = is_amount(observed, run.site, run.roles.unit), site_scales(observed, run.site, run.roles.unit)

@@ -20,7 +20,7 @@ def tally_partitions(
     with writing(output, table) as folder, opened(table, scheduler, **question.roles) as whole:
         sampled = whole.sampled(seed)
         sample = Part.of(whole.read(sampled), question, regimes.at(sampled))
-        question = replace(question, like=(sample.simulations.amount, sample.simulations.relative))
+        question = replace(question, settled=(sample.simulations.amount, sample.simulations.relative))
         batches = [replace(batch, extra=regimes.at(batch.sites)) for batch in whole.batches()]
         outline = Outline.of(whole.map("Pairing", _outline, question, batches), regimes)
         tally = reduce(operator.add, whole.map("Comparing", _tally, (question, outline, folder), batches))

@@ -44,7 +44,7 @@ class Question:
     transform: str | None
     threshold: Any
     level: float
-    like: tuple[bool, bool] | None = None  # as ``pair`` takes it
+    settled: tuple[bool, bool] | None = None  # as ``pair`` takes it
 
     def judged(
         self, kind: str, groups: Iterable[tuple[Any, Sums]], filled: int, models: list[str]
@@ -149,7 +149,7 @@ class Part:
     def of(cls, table: Any, question: Question, regimes: Regimes) -> "Part":
         """Pair the simulations, and group the rows."""
         table = as_frame(table)
-        simulations = pair(table, question.columns, question.transform, question.like, **question.roles)
+        simulations = pair(table, question.columns, question.transform, question.settled, **question.roles)
         run, paired = simulations.run, simulations.run.paired
         regime, periods = regimes.match(run), period_rows(question.periods, table, run)
         groups = standard_groups(simulations) | {

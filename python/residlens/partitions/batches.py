@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ from residlens.table.columns import MOST_ROWS, how_to_give
 
 SAMPLE_ROWS, BATCH_ROWS = 1_000_000, 250_000
 _COLUMNS = 16  # A wider table gets fewer rows, in proportion.
-_FEWEST_SAMPLED = 3  # sites
 _MOST_READINGS = 50  # of the whole table, in one pass over the batches
 
 
@@ -49,6 +48,7 @@ class Partitions:
     contents: list[Contents]
     workers: Workers
     notes: list[str]
+    fewest_sampled: ClassVar[int] = 3
 
     @cached_property
     def counts(self) -> pd.DataFrame:
@@ -71,10 +71,11 @@ class Partitions:
         most, sites = self._scaled(SAMPLE_ROWS), self.sites.sort_index()
         if sites["rows"].sum() <= most or len(sites) == 1:
             return list(sites.index)
-        sites = sites.drop(NO_SITE, errors="ignore")
-        sites = sites[sites["observed"] > 0] if sites["observed"].any() else sites
-        rows = sites["rows"].iloc[np.random.default_rng(seed).permutation(len(sites))].cumsum()
-        return list(rows.index[: max((rows <= most).sum(), _FEWEST_SAMPLED)])
+        placed = sites.drop(NO_SITE, errors="ignore")
+        rows = placed["rows"][(placed["observed"] > 0) | (not placed["observed"].any())]
+        rows = rows.iloc[np.random.default_rng(seed).permutation(len(rows))].cumsum()
+        drawn = rows.index[: max((rows <= most).sum(), self.fewest_sampled)]
+        return list(drawn if len(drawn) < len(placed) else sites.index)
 
     def batches(self, sites: Iterable[str] | None = None) -> list[Batch]:
         """Of these sites, or of all. Rows with no site go with the first, so that they are counted."""
@@ -107,7 +108,7 @@ class Partitions:
         return table
 
     def _scaled(self, rows: int) -> int:
-        return max(rows * _COLUMNS // max(len(self.contents[0].columns), _COLUMNS), 1)
+        return scaled(rows, len(self.contents[0].columns))
 
     def _check_layout(self) -> None:
         if self.sites["rows"].max() > MOST_ROWS:
@@ -138,6 +139,11 @@ class Partitions:
             lambda found: " and ".join(place(int(number)) for number in found.groups() if number),
             message,
         )
+
+
+def scaled(rows: int, columns: int) -> int:
+    """As many rows of this width as take the memory of ``rows`` ordinary ones."""
+    return max(rows * _COLUMNS // max(columns, _COLUMNS), 1)
 
 
 @contextmanager

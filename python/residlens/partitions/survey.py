@@ -37,18 +37,21 @@ def survey(shared: tuple[Any, str | None, str | None], partition: Any, *given: A
         counts: dict[str, Any] = {}
         for frame in source.frames(partition, piece, given[0] if given else None):
             try:
-                labels = site_labels(frame, site)
+                counted = count_sites(frame, site_labels(frame, site), observed)
             except ResidlensError as error:
                 raise ResidlensError(f"{source.name(partition)}: {error}") from None
-            known = frame[matching(frame.columns, observed or "observed")].notna().any(axis=1).to_numpy()
-            sums = (np.bincount(labels.codes, one, len(labels.categories)) for one in (None, known))
-            for name, rows, seen in zip(labels.categories, *sums, strict=True):
-                if rows:
-                    counts[name] = np.add(counts.get(name, 0), (rows, seen))
+            counts |= {name: np.add(counts.get(name, 0), own) for name, own in counted.items()}
         if counts:
             sites = {name: (int(rows), int(seen)) for name, (rows, seen) in counts.items()}
             found.append(Contents(partition, piece, sites, _described(frame)))
     return found
+
+
+def count_sites(frame: pd.DataFrame, labels: pd.Categorical, observed: str | None) -> dict[str, tuple[int, int]]:
+    """Each site's rows, and those with an observation."""
+    known = frame[matching(frame.columns, observed or "observed")].notna().any(axis=1).to_numpy()
+    sums = (np.bincount(labels.codes, one, len(labels.categories)) for one in (None, known))
+    return {name: (int(rows), int(seen)) for name, rows, seen in zip(labels.categories, *sums, strict=True) if rows}
 
 
 def site_labels(frame: pd.DataFrame, site: str | None) -> pd.Categorical:

@@ -1,5 +1,6 @@
 """The scale on which errors are alike in size, so that neither one flood nor one river decides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from residlens.errors import one_of
-from residlens.stats.scales import is_amount, site_scales
+from residlens.stats.scales import is_amount, site_scales, site_spreads
 from residlens.stats.transforms import TRANSFORMS, Transform, learn_transform
 from residlens.storage.stored import Stored
 from residlens.table.contract import Run
 
 _OFFSETS = 0.01 * 2.0 ** np.arange(11)  # of the mean observation. At the last, errors hardly grow with the value.
 _MOST_ROWS = 200_000
+_POWERS = {None: 1.0, "sqrt": 0.5, "log": 0.0}  # of a site's size, to which its errors on each scale are proportional
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,14 @@ class ErrorScale(Stored):
         transform = self.transform and replace(self.transform, offsets=self.transform.offsets[codes])
         return ErrorScale(transform, self.divisors[codes], [self.sites[code] for code in codes], self.sizes[codes])
 
+    def joined(self, others: Sequence["ErrorScale"]) -> "ErrorScale":
+        """With the sites of ``others`` after its own."""
+        scales = [self, *others]
+        offsets = np.concatenate([one.transform.offsets if one.transform else [] for one in scales])
+        divisors, sizes = (np.concatenate([getattr(one, name) for one in scales]) for name in ("divisors", "sizes"))
+        sites = [site for one in scales for site in one.sites]
+        return ErrorScale(self.transform and replace(self.transform, offsets=offsets), divisors, sites, sizes)
+
     def for_sites(self, run: Run) -> "ErrorScale":
         """The scale by another table's site codes. An unseen site gets the middle site's, in proportion to its size."""
         if not self.relative:
@@ -65,7 +75,7 @@ class ErrorScale(Stored):
         found = self.at(np.where(codes < 0, np.argsort(self.sizes)[np.isfinite(self.sizes).sum() // 2], codes))
         ratio = np.where(codes < 0, np.nan_to_num(sizes / found.sizes, nan=1, posinf=1).clip(1e-12), 1)
         transform = found.transform and replace(found.transform, offsets=found.transform.offsets * ratio)
-        power = 1.0 if transform is None else 0.5 * (transform.kind == "sqrt")
+        power = _POWERS[transform and transform.kind]
         return ErrorScale(transform, found.divisors * ratio**power, list(run.sites.categories), sizes)
 
 
@@ -82,10 +92,44 @@ def learn_error_scale(run: Run, transform: Any = None) -> ErrorScale:
     if kind is None and is_amount(observed, run.site, run.roles.unit):
         chosen = _evening(run, observed)
     divisors = np.nan_to_num(site_scales(observed, run.site, run.roles.unit), nan=1.0)
-    power = 1.0 if chosen is None else 0.5 * (chosen.kind == "sqrt")
+    power = _POWERS[chosen and chosen.kind]
     scale, site = replace(own_units(run), transform=chosen, divisors=divisors**power), run.site[run.paired]
     factors = pd.Series(scale.factor(observed[run.paired], np.zeros(len(site)), site))
     return replace(scale, divisors=scale.divisors / factors[factors > 0].groupby(site[factors > 0]).median().median())
+
+
+@dataclass(frozen=True)
+class ScaleRule:
+    """What a scale that was learned at some sites makes of a site's observations. It gives the scale of other sites."""
+
+    kind: str | None
+    offset: float  # over the mean observation
+    divisor: float  # over the observations' spread on that scale, if ``sites_differ``
+    sites_differ: bool
+
+    @classmethod
+    def of(cls, scale: ErrorScale, run: Run) -> "ScaleRule":
+        """``scale`` was learned from ``run``."""
+        observed, kind = (
+            np.where(np.isfinite(run.residual), run.observed, np.nan),
+            scale.transform and scale.transform.kind,
+        )
+        spreads = site_scales(observed, run.site, run.roles.unit)
+        offset = np.median(scale.transform.offsets / _means(run, observed)) if scale.transform else 0.0
+        divisor = np.nanmedian(scale.divisors / spreads ** _POWERS[kind])
+        return cls(kind, float(offset), float(divisor), bool((np.nan_to_num(spreads, nan=1.0) != 1).any()))
+
+    def scale(self, run: Run) -> ErrorScale:
+        """Of another run's sites."""
+        observed = np.where(np.isfinite(run.residual), run.observed, np.nan)
+        spreads = site_spreads(observed, run.site) if self.sites_differ else np.ones(len(run.sites.categories))
+        transform = Transform(self.kind, self.offset * _means(run, observed)) if self.kind else None
+        return replace(own_units(run), transform=transform, divisors=self.divisor * spreads ** _POWERS[self.kind])
+
+
+def _means(run: Run, observed: np.ndarray) -> np.ndarray:
+    means = pd.Series(observed).groupby(run.site).mean().reindex(range(len(run.sites.categories)))
+    return means.where(means > 0).fillna(means.max() or 1.0).to_numpy()
 
 
 def _evening(run: Run, observed: np.ndarray) -> Transform | None:
@@ -94,8 +138,7 @@ def _evening(run: Run, observed: np.ndarray) -> Transform | None:
     c is the same share of each site's mean observation. It maximises the likelihood of Laplace errors with the spread
     a (simulated + c), where each site has its own a.
     """
-    means = pd.Series(observed).groupby(run.site).mean().reindex(range(len(run.sites.categories)))
-    means = means.where(means > 0).fillna(means.max()).to_numpy()
+    means = _means(run, observed)
     rows = run.paired[:: -(-len(run.paired) // _MOST_ROWS)]
     site = np.unique(run.site[rows], return_inverse=True)[1]
     error, level = (one[rows] / means[run.site[rows]] for one in (np.abs(run.residual), run.simulated.clip(0)))

@@ -38,7 +38,7 @@ def site_scales(observed: np.ndarray, site: np.ndarray, unit: str = "") -> np.nd
 
 
 def site_spreads(observed: np.ndarray, site: np.ndarray) -> np.ndarray:
-    """``site_scales``, where it is settled that sites differ. A short or constant record gets the usual for its size."""
+    """``site_scales``, where sites are known to differ. A short or constant record gets the usual for its size."""
     rows, spread, size = _sizes(observed, site)
     unsure = (rows < _FEWEST_FOR_A_SPREAD) | (spread <= 1e-9 * size)
     usual = (spread / size)[~unsure].median() if (~unsure & size.notna()).any() else 1.0
