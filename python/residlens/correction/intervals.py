@@ -108,7 +108,7 @@ def _shortfall(scores: np.ndarray, fold: np.ndarray) -> float:
     Errors change from decade to decade and from site to site, far more than their number would suggest.
     """
     most = 1.0
-    for number in np.unique(fold)[1:]:
+    for number in np.unique(fold)[2:]:  # One fold alone is no record to go by.
         before, own = scores[fold < number], scores[fold == number]
         if len(own) >= _FEWEST_TO_MODEL and (expected := np.quantile(before, _USUAL_LEVEL)):
             stderr = np.sqrt(1 / len(before) + 1 / len(own))  # of the logarithm, about, if errors are independent
