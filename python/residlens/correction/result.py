@@ -20,6 +20,9 @@ from residlens.correction.sample import Sample, later_period
 from residlens.dispatch import connect
 from residlens.errors import ResidlensError, fraction, listing, whole_number
 from residlens.learners.forms import Unstored
+from residlens.partitions.output import refuse_for_a_frame
+from residlens.partitions.prediction import predict_partitions
+from residlens.partitions.sources import is_partitioned
 from residlens.result import Result
 from residlens.stats.autocorrelation import mean_by_time
 from residlens.stats.bootstrap import block_counts, block_length
@@ -70,14 +73,23 @@ class Correction(Result):
         """Those that ``forecast`` gives, in steps."""
         return list(self.forecaster.updaters) if self.forecaster else []
 
-    def predict(self, table: Any, *, level: float = LEVEL, attributes: Any = None) -> pd.DataFrame:
+    def predict(
+        self, table: Any, *, level: float = LEVEL, attributes: Any = None, output: Any = None, scheduler: Any = None
+    ) -> Any:
         """Correct the simulation in each row of ``table``. No observation, later row or other site's row is used.
 
         The columns are ``corrected``, ``lower`` and ``upper``; the flags ``out_of_range``, ``new_site``,
         ``missing_input`` and ``short_history``; and ``out_of_range_columns``, which names those that are. A row with no
         time, site or simulated value has no corrected value. ``attributes`` takes the place of those given in training.
+
+        A folder of Parquet or a Dask data frame is corrected in batches of sites, on any ``scheduler``. Its rows go to
+        the folder ``output``, and their counts are returned.
         """
-        return prediction.predict(self, table, fraction("level", level), attributes)
+        level = fraction("level", level)
+        if is_partitioned(table):
+            return predict_partitions(self, table, output, scheduler, level=level, attributes=attributes)
+        refuse_for_a_frame(table, output=output, scheduler=scheduler)
+        return prediction.predict(self, table, level, attributes)
 
     def forecast(
         self, table: Any, *, level: float = LEVEL, latest: bool = False, attributes: Any = None

@@ -58,8 +58,9 @@ def command(
     check_folder(output, [*files, *filter(None, [attributes])], ["rows.csv", *_TABLES])
     table = read_files(files, observed=observed, time=time, site=site)
 
-    from residlens.cli.predictions import predicted_rows, read_attributes
+    from residlens.cli.predictions import read_attributes
     from residlens.correction.correct import correct
+    from residlens.partitions.prediction import predicted_rows
 
     ahead = options.names(horizons, [])
     result = correct(

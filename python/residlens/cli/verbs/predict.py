@@ -9,6 +9,7 @@ from typer import Argument, Option
 from residlens.cli import options
 from residlens.cli.inputs import Files, read_in_chunks
 from residlens.cli.outputs import print_outcomes
+from residlens.cli.partitions import folder_for_rows, partitioned
 from residlens.errors import ResidlensError, listing
 from residlens.report.words import count
 from residlens.storage.atomic import refuse_overwriting, replacing
@@ -35,11 +36,12 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Apply a saved result to new rows."""
-    saved = saved / "result.rlens" if saved.is_dir() else saved
+    saved, asked = saved / "result.rlens" if saved.is_dir() else saved, output
     output = output if output.suffix.lower() in (".csv", ".parquet") else output / "predictions.csv"
     refuse_overwriting([saved, *files, *filter(None, [attributes])], [output])
 
-    from residlens.cli.predictions import predicted_rows, read_attributes, read_new_rows
+    from residlens.cli.predictions import read_attributes, read_new_rows
+    from residlens.partitions.prediction import predicted_rows
     from residlens.storage.archive import load
     from residlens.storage.export import write_csv
 
@@ -55,19 +57,30 @@ def command(
         chunks = (chunk for file in files for chunk in read_in_chunks(file, **result.reading()))
         print_outcomes(result.transfer.write(chunks, output, scheduler), output)
         return
+    given = {"level": level, "attributes": read_attributes(attributes, None)}
+    given = {name: value for name, value in given.items() if value is not None}
+    if folder := partitioned(files):
+        if "output" not in inspect.signature(result.predict).parameters:
+            raise ResidlensError(f"{holds}, which does not take a folder. Name the files.")
+        counts = result.predict(folder, output=(place := folder_for_rows(asked)), scheduler=scheduler, **given)
+        remarks = _remarks(counts, counts.attrs["notes"], set())
+        print("\n".join([f"Wrote {count(int(counts['written']), 'row')} to {place}", *remarks]))
+        return
     if scheduler is not None or output.suffix.lower() != ".csv":
-        raise ResidlensError(f"{holds}. Only a regionalisation takes --scheduler, or writes Parquet.")
-    table, given = read_new_rows(files, result), {"level": level, "attributes": read_attributes(attributes, None)}
-    rows = predicted_rows(result, table, **{name: value for name, value in given.items() if value is not None})
+        raise ResidlensError(
+            f"{holds}. Only a regionalisation, or a folder of Parquet, takes --scheduler or writes Parquet."
+        )
+    table = read_new_rows(files, result)
+    rows = predicted_rows(result, table, **given)
     with replacing(output) as scratch:
         write_csv(rows, scratch)
-    print("\n".join([f"Wrote {count(len(rows), 'row')} to {output}", *_remarks(rows, table)]))
+    outside = {name for text in set(rows.get("out_of_range_columns", [])) for name in text.split(", ") if name}
+    remarks = _remarks(rows.select_dtypes(bool).sum(), table.attrs.get("notes", []), outside)
+    print("\n".join([f"Wrote {count(len(rows), 'row')} to {output}", *remarks]))
 
 
-def _remarks(rows: "pd.DataFrame", table: "pd.DataFrame") -> list[str]:
-    raised = {text: int(rows[flag].sum()) for flag, text in _FLAGS.items() if flag in rows}
-    flags = [f"{count(many, 'row')} {text}." for text, many in raised.items() if many]
-    if "out_of_range_columns" in rows and rows["out_of_range"].any():
-        names = {name for text in rows["out_of_range_columns"].unique() for name in text.split(", ") if name}
-        flags.insert(1, f"Out of range: {listing(sorted(names))}.")
-    return [f"- {remark}" for remark in (*flags, *table.attrs.get("notes", []))]
+def _remarks(counts: "pd.Series", notes: list[str], outside: set[str]) -> list[str]:
+    """``counts`` is of the rows with each flag, and ``outside`` names the columns that were out of range."""
+    texts = _FLAGS | ({"out_of_range": f"{_FLAGS['out_of_range']} of {listing(sorted(outside))}"} if outside else {})
+    flags = [f"{count(int(counts[flag]), 'row')} {text}." for flag, text in texts.items() if counts.get(flag)]
+    return [f"- {remark}" for remark in (*flags, *notes)]
