@@ -93,7 +93,8 @@ def _fit(shared: tuple[Sample, Recipe], part: Part) -> Committee:
     target, margin = ZScores.of(relative), _MARGIN * (high - low)
     sites = Sites.of(sample, target.apply(relative))
     X, folds = sites.with_site(sample.X, sample.site), replace(sample, residual=relative).folds()
-    y, forms, found = unitless(target.apply(relative)), {}, {}
+    y, forms = unitless(target.apply(relative)), {}
+    found: dict[str, dict[str, Any]] = {}
     for name in recipe.learners:
         if name in QUICK:
             forms[name], found[name] = QUICK[name](X, y, folds, recipe.seed), {}

@@ -68,7 +68,8 @@ def correct(
     """
     options = {"learner": learner, "memory": memory, "windows": windows, "lead": lead, "shrink": shrink}
     recipe, table = recipe_from(preset, statistics, holdout, seed, transform, **options), as_frame(table)
-    steps, set_aside = None if horizons is None else checked_horizons(horizons), {}
+    steps = None if horizons is None else checked_horizons(horizons)
+    set_aside: dict[str, str] = {}
     if attributes is not None:
         site = optional_column(table, site, "site")
         attributes, set_aside = usable(by_site(attributes, site), table, str(site))
@@ -95,13 +96,13 @@ def correct(
         on_trial, final = corrector_of(first, blends[0], recipe), corrector_of(second, blends[1], recipe)
         inputs = Inputs(second.sample.design, record)
         trial = try_out(on_trial, inputs, run, earlier, later, recipe.seed)
-        if ungauged := for_new_sites(inputs, rows, split, on_trial, settled, workers):
+        if ungauged := for_new_sites(inputs, rows, split, (on_trial, final), settled, workers):
             found = {"corrected": ungauged.corrected}
             ungauged_scores, ungauged_sites = score_methods(inputs, run, ungauged.rows, found)
         if archive or steps:
             everything = np.arange(len(run.tick))
             targets = archive.targets(run.roles, inputs) if archive else Targets.continuous(run, inputs, everything)
-            steps = steps or checked_horizons(np.setdiff1d(np.maximum(targets.horizon, 0), [0]))
+            steps = steps or checked_horizons(targets.leads())
             tried, forecaster = train_forecasters(targets, steps, (first, second), (on_trial, final), settled, workers)
             forecasts, forecast_scores = try_forecasts(tried, on_trial, targets, recipe.seed)
 
@@ -134,7 +135,7 @@ def correct(
         record=record,
         learned=rows,
         corrector=final,
-        regional=ungauged and ungauged.corrector,
+        regional=ungauged.corrector if ungauged else None,
         forecaster=forecaster,
     )
 

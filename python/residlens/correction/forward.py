@@ -34,8 +34,7 @@ def fit_forward(
     The later rows are the last forward fold. Nothing in the first fit depends on their observations.
     """
     earlier = split.train
-    folds = [Fold(earlier[one.train], earlier[one.test]) for one in forward_folds(sample.tick[earlier], _PERIODS)]
-    folds = [*(one for one in folds if len(np.unique(sample.tick[one.train])) >= _FEWEST_TIMES), split]
+    folds = [*(Fold(earlier[one.train], earlier[one.test]) for one in _inner_folds(sample.tick[earlier])), split]
     parts = [Part(one.train, screened(sample, one.train) if screen else np.arange(sample.X.shape[1])) for one in folds]
     parts.append(Part(np.arange(len(sample.X)), parts[-1].columns))
     fitted: dict[int, Committee] = {}
@@ -54,3 +53,10 @@ def fit_forward(
     held = HeldOut(sample, predicted, fold)
     before = held[(fold >= 0) & (fold < len(folds) - 1)]
     return Fit(on_trial, sample[earlier], before), Fit(final, sample, held[fold >= 0]), recipe
+
+
+def _inner_folds(tick: np.ndarray) -> list[Fold]:
+    """Those with enough times to learn from. If a few times hold most of the rows, the times are halved instead."""
+    folds = [one for one in forward_folds(tick, _PERIODS) if len(np.unique(tick[one.train])) >= _FEWEST_TIMES]
+    later = tick > np.median(np.unique(tick))
+    return folds or [Fold(np.flatnonzero(~later), np.flatnonzero(later))]

@@ -48,7 +48,7 @@ def predict(result: "Correction", table: Any, level: float, attributes: Any) -> 
         kinds, kind = np.unique(outside[strange], axis=0, return_inverse=True)
         numbers = [texts.setdefault(", ".join(names[one]), len(texts)) for one in kinds]
         codes[places[strange]] = np.array(numbers, int)[kind.ravel()]
-    which = {"out_of_range_columns": pd.array(list(texts), dtype=str).take(codes)}
+    which = {"out_of_range_columns": pd.Index(list(texts)).array.take(codes)}
     return pd.DataFrame(values | flags | which, index=run.labels, copy=False)
 
 

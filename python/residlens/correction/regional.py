@@ -40,10 +40,18 @@ class Ungauged:
 
 
 def for_new_sites(
-    inputs: Inputs, rows: np.ndarray, split: Fold, on_trial: Corrector, recipe: Recipe, workers: Workers
+    inputs: Inputs,
+    rows: np.ndarray,
+    split: Fold,
+    correctors: tuple[Corrector, Corrector],
+    recipe: Recipe,
+    workers: Workers,
 ) -> Ungauged | None:
-    """None where there are too few sites to hold any out."""
-    site = inputs.site_codes(rows)
+    """None where there are too few sites to hold any out. ``correctors`` are the trial's and the final one.
+
+    Where the gauged sites are left as they are, so are new ones.
+    """
+    site, on_trial, safe = inputs.site_codes(rows), correctors[0], bool(correctors[1].blend.strength)
     later = np.isin(np.arange(len(rows)), split.test)
     folds = [Fold(one.train[~later[one.train]], one.test[later[one.test]]) for one in site_folds(site, _FOLDS)]
     folds = [one for one in folds if len(one.test)]
@@ -69,10 +77,10 @@ def for_new_sites(
     correction = np.empty(len(rows))
     for number in range(len(folds)):  # A site has no say in the blend that it is scored with.
         own, others = held.fold == number, held.fold != number
-        blend = _blend(held[others], site[others], recipe)
+        blend = _blend(held[others], site[others], recipe, safe)
         stretch = _stretch(held[others].sample, blend.apply(held.predicted[others]), recipe)
         correction[own] = stretch.apply(held[own].sample, blend.apply(held.predicted[own]))
-    corrector = corrector_of(Fit(committees[-1], sample, held), _blend(held, site, recipe), recipe)
+    corrector = corrector_of(Fit(committees[-1], sample, held), _blend(held, site, recipe, safe), recipe)
     # The later period alone is too short to show a drift.
     intervals = replace(corrector.intervals, drift=Drift())
     corrector = replace(corrector, intervals=intervals)
@@ -84,7 +92,7 @@ def _stretch(sample: Sample, correction: np.ndarray, recipe: Recipe) -> Stretch:
     return stretch if sample.design.relative and recipe.shrink else replace(stretch, gain=0 * stretch.gain)
 
 
-def _blend(held: HeldOut, site: np.ndarray, recipe: Recipe) -> Blend:
+def _blend(held: HeldOut, site: np.ndarray, recipe: Recipe, allowed: bool) -> Blend:
     """The largest share of the best blend that a new site is unlikely to be harmed by, and that keeps the median KGE.
 
     With x the n sites' log RMSE ratios, a new site's is below mean(x) + t(n - 1) sd(x) sqrt(1 + 1 / n).
@@ -97,7 +105,9 @@ def _blend(held: HeldOut, site: np.ndarray, recipe: Recipe) -> Blend:
     whole, observed = blend.apply(held.predicted), sample.simulated - sample.residual
     corrected = [sample.simulated - _stretch(sample, s * whole, recipe).apply(sample, s * whole) for s in _SHARES[1:]]
     runs = np.column_stack([sample.simulated, *corrected])
-    by_site = [score_block(["rmse", "kge"], observed[own], runs[own]) for own in (site == one for one in set(site))]
+    by_site = [
+        score_block(["rmse", "kge"], observed[own], runs[own]) for own in (site == one for one in np.unique(site))
+    ]
     rmse, kge = (pd.DataFrame([scores[name] for scores in by_site]) for name in ("rmse", "kge"))
     ratios = np.log(rmse[rmse[0] > 0].div(rmse[0], axis=0).dropna().clip(lower=1e-9))
     sites = max(len(ratios), 1)
@@ -105,4 +115,4 @@ def _blend(held: HeldOut, site: np.ndarray, recipe: Recipe) -> Blend:
     safe &= ratios.mean() < 0
     if sample.design.relative:
         safe &= kge.median() >= kge.median()[0]
-    return Blend(blend.weights, blend.strength * float(_SHARES[safe.to_numpy()].max(initial=0)))
+    return Blend(blend.weights, blend.strength * float(_SHARES[safe.to_numpy() & allowed].max(initial=0)))

@@ -67,7 +67,7 @@ def extra_trees(
 
     A node draws a cut for some of the columns, and takes the best that leaves ``leaf`` rows on each side.
     """
-    X, rng, mean = np.require(X, np.float32, "CW"), np.random.default_rng(seed), float(np.mean(y))
+    X, rng, mean = np.require(X, np.float32, ["C", "W"]), np.random.default_rng(seed), float(np.mean(y))
     spread = float(np.std(y)) or 1.0
     scores, draws, grown = ((y - mean) / spread).astype(np.float32), rng.random(_DRAWS + X.shape[1], np.float32), []
     for _ in range(trees):

@@ -59,6 +59,12 @@ def test_the_later_period_takes_no_part_in_the_trial(fitted, table):
     assert_frame_equal(rl.correct(changed).held_out[columns], fitted.held_out[columns], check_exact=True)
 
 
+def test_the_ratios_interval_is_the_one_that_compare_uses(fitted, table):
+    rows = fitted.held_out
+    before, after = (rows[name].to_numpy() - rows["observed"].to_numpy() for name in ("simulated", "corrected"))
+    assert fitted.ratio_interval == pytest.approx(RATIO)
+
+
 def test_the_scores_are_those_of_the_held_out_rows(fitted_network, network):
     rows, scores = fitted_network.held_out, fitted_network.scores
     errors = rows["corrected"] - rows["observed"]

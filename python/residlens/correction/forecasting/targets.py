@@ -40,6 +40,10 @@ class Targets:
         record = self.past.record
         return np.flatnonzero(np.isfinite(record.observed - record.values[:, 0]))
 
+    def leads(self) -> list[int]:
+        """The horizons that an archive holds."""
+        return [] if self.horizon is None else np.unique(self.horizon[self.horizon > 0]).tolist()
+
     def at(self, horizon: int, among: np.ndarray) -> np.ndarray:
         """Which of the targets ``among`` have a forecast at this horizon."""
         return np.ones(len(among), bool) if self.horizon is None else self.horizon[among] == horizon
