@@ -39,7 +39,7 @@ correct <- function(table, ...) engine("correct", list(table), list(...))
 #' forecast(corrector, table, latest = TRUE)
 #' @export
 forecast <- function(object, newdata, ...) {
-  if (!inherits(object, "residlens_Correction")) {
+  if (!inherits(object, "residlens_correction")) {
     fail("residlens forecasts with the result of correct(). For another package's forecast(), name that package.")
   }
   if (missing(newdata)) fail("Give the rows to forecast, as newdata.")

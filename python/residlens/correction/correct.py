@@ -95,7 +95,7 @@ def correct(
         blends, factors = zip(*(blend_of(fit, recipe, run.roles.dated) for fit in (first, second)), strict=True)
         on_trial, final = corrector_of(first, blends[0], recipe), corrector_of(second, blends[1], recipe)
         inputs = Inputs(second.sample.design, record)
-        trial = try_out(on_trial, inputs, run, earlier, later, recipe.seed)
+        trial = try_out(on_trial, inputs, run, earlier, later)
         if ungauged := for_new_sites(inputs, rows, split, (on_trial, final), settled, workers):
             found = {"corrected": ungauged.corrected}
             ungauged_scores, ungauged_sites = score_methods(inputs, run, ungauged.rows, found)

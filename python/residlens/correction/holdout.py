@@ -33,9 +33,7 @@ class Holdout:
     ratio_interval: list[float]
 
 
-def try_out(
-    corrector: Corrector, inputs: Inputs, run: Run, earlier: np.ndarray, rows: np.ndarray, seed: int
-) -> Holdout:
+def try_out(corrector: Corrector, inputs: Inputs, run: Run, earlier: np.ndarray, rows: np.ndarray) -> Holdout:
     """Score ``corrector``, which learned from the ``earlier`` of the sorted rows of ``run``, on ``rows``."""
     found, beyond = corrector.estimate(Sample.of(inputs, rows)), inputs.novelty(rows, *inputs.ranges(earlier))[1]
     halves = {level: corrector.half_width(found, beyond, level) for level in _LEVELS}
@@ -59,8 +57,7 @@ def try_out(
     site_scores["coverage"] = covered.where(site_scores["method"] == "corrected")
 
     before, after = (errors / inputs.divisor[rows] for errors in (run.residual[rows], corrected - observed))
-    rng = np.random.default_rng(seed)
-    interval = ratio_interval(before, after, run.tick[rows], dated=run.roles.dated, risk=1 - LEVEL, rng=rng)
+    interval = ratio_interval(before, after, run.tick[rows], dated=run.roles.dated, risk=1 - LEVEL)
     by_class = _by_class(frame, inside[LEVEL], found.sample.design.cycles)
     return Holdout(run.labelled(frame, rows), scores, site_scores, coverage, by_class, list(interval))
 

@@ -33,7 +33,9 @@ class Ewma:
         start, stop = int(rows.min()), int(rows.max()) + 1
         span = slice(self._row if self._row <= start else 0, stop)
         found = np.empty((3, stop - start))
-        _recur(np.require(self._values[span], float, ["C", "W"]), self._elapsed[span], self._half_life, self._state, found)
+        _recur(
+            np.require(self._values[span], float, ["C", "W"]), self._elapsed[span], self._half_life, self._state, found
+        )
         self._row = start
         return found[:, rows - start]
 

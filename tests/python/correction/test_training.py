@@ -7,6 +7,8 @@ from sklearn.neighbors import KNeighborsRegressor
 import residlens as rl
 from bench_correct import RUNS, noise_table, read_run, score
 from residlens.correction.design import Inputs
+from residlens.stats.ratio import ratio_interval
+from residlens.table.times import ticks
 
 
 @pytest.mark.parametrize(("rows", "persistence"), [(100, 0), (100, 0.95), (100, 0.99), (600, 0.95), (600, 0.99)])
@@ -59,10 +61,11 @@ def test_the_later_period_takes_no_part_in_the_trial(fitted, table):
     assert_frame_equal(rl.correct(changed).held_out[columns], fitted.held_out[columns], check_exact=True)
 
 
-def test_the_ratios_interval_is_the_one_that_compare_uses(fitted, table):
+def test_the_ratios_interval_is_the_one_that_compare_uses(fitted):
     rows = fitted.held_out
     before, after = (rows[name].to_numpy() - rows["observed"].to_numpy() for name in ("simulated", "corrected"))
-    assert fitted.ratio_interval == pytest.approx(RATIO)
+    expected = ratio_interval(before, after, ticks(pd.Index(rows["time"])), dated=True, risk=0.1)
+    assert fitted.ratio_interval == pytest.approx(expected)
 
 
 def test_the_scores_are_those_of_the_held_out_rows(fitted_network, network):
