@@ -18,6 +18,7 @@ from residlens.stats.error_scale import learn_error_scale
 from residlens.table.contract import prepare
 
 TABLES = 20
+FIRST_SEED = 1000  # The method was developed on lower seeds.
 
 
 def symptoms(table: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +39,7 @@ def faulty(seed: int, *names: str) -> tuple[pd.DataFrame, list[float]]:
 def single() -> None:
     for name in FAULTS:
         rows = []
-        for seed in range(2 * TABLES):
+        for seed in range(FIRST_SEED, FIRST_SEED + 2 * TABLES):
             table, (size,) = faulty(seed, name)
             found = symptoms(table)
             own, others = found.loc[name], found.drop(name)
@@ -62,7 +63,10 @@ def single() -> None:
 def pairs() -> None:
     both = {
         " + ".join(names): np.mean(
-            [symptoms(faulty(seed, *names)[0])["found"][list(names)].all() for seed in range(TABLES)]
+            [
+                symptoms(faulty(seed, *names)[0])["found"][list(names)].all()
+                for seed in range(FIRST_SEED, FIRST_SEED + TABLES)
+            ]
         )
         for names in combinations(FAULTS, 2)
     }
@@ -74,7 +78,7 @@ def pairs() -> None:
 
 
 def sound() -> None:
-    called = [symptoms(faulty(seed)[0])["found"].any() for seed in range(200)]
+    called = [symptoms(faulty(seed)[0])["found"].any() for seed in range(FIRST_SEED, FIRST_SEED + 200)]
     print(f"A sound model with noisy rain, 200 tables: a symptom in {np.mean(called):.1%}", flush=True)
 
 
@@ -102,17 +106,20 @@ def skewed(seed: int) -> pd.DataFrame:
 
 def noise() -> None:
     calls = pd.DataFrame(
-        [{name: symptoms(table)["found"].any() for name, table in noises(seed)} for seed in range(100)]
+        [
+            {name: symptoms(table)["found"].any() for name, table in noises(seed)}
+            for seed in range(FIRST_SEED, FIRST_SEED + 100)
+        ]
     )
     print("Noise, 100 tables each: given a symptom", calls.mean().to_string(), sep="\n")
-    runs = (prepare(skewed(seed)) for seed in range(200))
+    runs = (prepare(skewed(seed)) for seed in range(FIRST_SEED, FIRST_SEED + 200))
     called = np.mean([look_for_pattern(Inputs(run, learn_coding(run)), 0).found for run in runs])
     print(f"Skewed noise whose spread follows a driver, 200 tables: called a pattern in {called:.1%}", flush=True)
 
 
 def snow() -> None:
     named = []
-    for seed in range(TABLES):
+    for seed in range(FIRST_SEED, FIRST_SEED + TABLES):
         catchment = testbed.catchment(seed, "snowy")
         first = rl.diagnose(
             catchment.table(testbed.hbv(catchment.parameters, catchment.forcing, snow=False))
