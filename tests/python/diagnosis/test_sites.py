@@ -91,7 +91,7 @@ def test_opposite_biases_do_not_cancel():
         table.assign(simulated=table["simulated"] * np.where(table["site"] == "river 1", 0.56, 1.66)), **QUICK
     )
     text = " ".join(d.findings())
-    assert "too high at river 2" in text and "too low at river 1" in text and "told from zero" not in text
+    assert "too high at site river 2" in text and "too low at site river 1" in text and "told from zero" not in text
 
 
 def test_shuffled_attributes_are_seldom_linked():

@@ -48,6 +48,7 @@ _OF_DRIVERS = {
     r"short|solar|sun|^sw|rad": ("evaporation and melt", "shading, albedo and the absorption of sunlight"),
     r"air|canopy|^t(as|mean|emp)?$": ("evaporation and, near freezing, snow", "the exchange of heat with the air"),
     r"wind|humid": ("evaporation", "the wind function, evaporative cooling and mixing"),
+    r"^depth": ("mixing, and exchange with the bed", "mixing, the thermocline and the extinction of light"),
     r"^season": ("evaporation, snow, and seasonal abstractions", "shade, stratification, ice and groundwater"),
     r"^hour": ("daily melt, evaporation and releases", "shading, and the time stamps"),
 }

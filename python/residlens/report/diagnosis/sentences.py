@@ -203,7 +203,7 @@ def _scores_over_sites(d: "Diagnosis", spread: pd.DataFrame) -> str:
         sizes = (sign * sites[bias])[sign * sites[f"{bias}_{end}"] > 0].nlargest(len(sites))
         if len(sizes):
             most = f"{sizes.iloc[0]:.0f}%" if d.amount else number(sizes.iloc[0], d.roles.unit, 2)
-            named = series(sizes.index) if len(sizes) <= 3 else f"{len(sizes):,} sites"
+            named = f"{d.roles.site} {series(sizes.index)}" if len(sizes) <= 3 else f"{len(sizes):,} sites"
             sides.append(
                 f"too {word} at {named} (by {most if len(sizes) == 1 else f'up to {most}, at {sizes.index[0]}'})"
             )
@@ -213,7 +213,7 @@ def _scores_over_sites(d: "Diagnosis", spread: pd.DataFrame) -> str:
     half = f", and the middle half from {nse['q25']:.2f} to {nse['q75']:.2f}" * (len(sites) >= 8)
     if np.isnan(nse["median"]):
         return f"{text} Over {count(len(sites), 'site')}, the RMSE is {number(d.scores['rmse'], d.roles.unit)}."
-    extent = f"the NSE runs from {nse['min']:.2f} to {nse['max']:.2f}{half}"
+    extent = f"the NSE runs from {number(nse['min'], digits=2)} to {nse['max']:.2f}{half}"
     return f"{text} Over {count(len(sites), 'site')}, {extent}; the median is {nse['median']:.3f}."
 
 
