@@ -103,6 +103,14 @@ class Inputs:
             divisor = np.where((site < 0) & (mean > 0), scaling.per_mean * mean, divisor)
         return divisor
 
+    def unsettled(self, rows: np.ndarray) -> np.ndarray:
+        """At a new site, the share of a year that its scale has yet to see. Less than a year is not its usual size."""
+        new = self._scaled_as[self.record.site[rows]] < 0
+        if not (self.design.scaling.per_mean and new.any() and self.record.clock.dtype.kind == "M"):
+            return np.zeros(len(rows))
+        age = self._simulation.supported(Feature("simulated", "ewma", np.inf), rows).age
+        return new * np.nan_to_num(1 - 2 * age * self.design.step / YEAR).clip(0)
+
     @cached_property
     def _simulation(self) -> Builder:
         record, fork = self.record, self.trunk and (self.trunk[0]._simulation, self.trunk[1])

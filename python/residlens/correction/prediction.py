@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from residlens.correction.result import Correction
 
 FLAGS = ("out_of_range", "new_site", "missing_input", "short_history")
+_UNSETTLED = 0.5  # how much wider a corrected interval is on a new site's first row
 _CELLS = 2**21  # in a chunk's inputs
 
 
@@ -111,7 +112,10 @@ def _estimates(
             among = np.arange(start, min(start + size, total))
             sample = Sample.of(targets.inputs, targets.rows[among])
             outside, beyond, missing = targets.inputs.novelty(targets.rows[among], design.low, design.high)
-            yield among, *_estimate(result, sample, beyond, level), outside, missing
+            strength = result.regional.blend.strength if result.regional else result.strength
+            unsettled = strength * targets.inputs.unsettled(targets.rows[among])
+            found, half = _estimate(result, sample, beyond + _UNSETTLED * unsettled, level)
+            yield among, replace(found, imputed=found.imputed | (unsettled > 0)), half, outside, missing
             advance(len(among))
 
 

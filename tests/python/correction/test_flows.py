@@ -117,14 +117,14 @@ def test_a_stuck_gauge_steers_nothing():
 
 @pytest.fixture(scope="module")
 def region():
-    """Generated: 14 rivers of unlike sizes, whose models are the more too high the more arid they are."""
+    """Generated: 21 rivers of unlike sizes, whose models are the more too high the more arid they are."""
     rng = np.random.default_rng(0)
-    attributes = pd.DataFrame({"site": [f"s{n}" for n in range(14)], "aridity": rng.uniform(size=14)})
+    attributes = pd.DataFrame({"site": [f"s{n}" for n in range(21)], "aridity": rng.uniform(size=21)})
     attributes["name"] = attributes["site"] + " at the bridge"
     rivers = [river(n, 2, 1.1 + dry, 0.15).assign(site=site) for n, (site, dry, _) in enumerate(attributes.to_numpy())]
-    for one, size in zip(rivers, rng.lognormal(0, 2, 14), strict=True):
+    for one, size in zip(rivers, rng.lognormal(0, 2, 21), strict=True):
         one[["observed", "simulated"]] *= size
-    table, new = pd.concat(rivers, ignore_index=True), ["s3", "s6", "s9"]
+    table, new = pd.concat(rivers, ignore_index=True), [f"s{n}" for n in (3, 6, 9, *range(14, 21))]
     gauged = table[~table["site"].isin(new)]
     return gauged, table[table["site"].isin(new)], attributes, rl.correct(gauged, attributes=attributes)
 
@@ -147,7 +147,8 @@ def test_ungauged_sites_are_corrected_by_their_attributes(region, tmp_path):
     scores, blind = by_site(new, found), by_site(new, rl.correct(gauged).predict(new))
     assert found["new_site"].all() and result.set_aside == {"name": "it is free text"}
     assert scores["ratio"].max() < 0.9 and scores["ratio"].mean() < 0.9 * blind["ratio"].mean()
-    assert 0.85 < scores["coverage"].mean() < 0.99
+    assert 0.85 < scores["coverage"].mean() < 0.95
+    assert found["short_history"][new["time"] < "1990-12-01"].all()
     assert result.ungauged_sites["site"].nunique() == 11 and result.ungauged_scores.loc["corrected", "ratio"] < 0.6
     assert len(result.plot("ungauged").lines[1].get_xdata()) == 11
 
@@ -169,7 +170,7 @@ def test_attributes_may_come_later_and_faults_in_them_are_named(region):
     for faulty, message in [
         (attributes.drop(columns="site"), "no column 'site'"),
         (pd.concat([attributes, attributes]), "more than one row for site 's0'"),
-        (attributes.assign(site=range(14)), "Write the labels alike"),
+        (attributes.assign(site=range(21)), "Write the labels alike"),
         (attributes.assign(rain=1.0), "both the table and the attributes"),
     ]:
         with pytest.raises(rl.ResidlensError, match=message):
