@@ -129,11 +129,15 @@ predict.residlens_object <- function(object, newdata, ...) {
 #'
 #' @param x A result.
 #' @param path The file to write: one self-contained HTML page.
+#' @param sites The sites that the timeline must hold, where not all of them fit.
 #' @return The path, invisibly.
 #' @examples
 #' report(compare(demo_mend(demo_case_study())), tempfile(fileext = ".html"))
 #' @export
-report <- function(x, path) invisible(engine(".report", list(x, as_path(path))))
+report <- function(x, path, sites = NULL) {
+  options <- if (length(sites)) list(sites = as.list(unname(if (is.factor(sites)) as.character(sites) else sites)))
+  invisible(engine(".report", list(x, as_path(path)), as.list(options)))
+}
 
 #' Save a result for either language
 #'

@@ -4,12 +4,14 @@
 \alias{report}
 \title{Write a report}
 \usage{
-report(x, path)
+report(x, path, sites = NULL)
 }
 \arguments{
 \item{x}{A result.}
 
 \item{path}{The file to write: one self-contained HTML page.}
+
+\item{sites}{The sites that the timeline must hold, where not all of them fit.}
 }
 \value{
 The path, invisibly.
