@@ -15,6 +15,7 @@ from residlens.stats.folds import Fold, forward_folds
 
 _PERIODS = 5
 _FEWEST_TIMES = 3
+_FEWEST_ROWS = 100  # for the other learners, which may refuse fewer
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,15 @@ def fit_forward(
 
     The later rows are the last forward fold. Nothing in the first fit depends on their observations.
     """
-    earlier = split.train
-    folds = [*(Fold(earlier[one.train], earlier[one.test]) for one in _inner_folds(sample.tick[earlier])), split]
+    earlier, quick = split.train, set(recipe.learners) <= set(QUICK)
+    inner = _inner_folds(sample.tick[earlier])
+    if not quick:
+        inner = [one for one in inner[:-1] if len(one.train) >= _FEWEST_ROWS] + inner[-1:]
+    folds = [*(Fold(earlier[one.train], earlier[one.test]) for one in inner), split]
     parts = [Part(one.train, screened(sample, one.train) if screen else np.arange(sample.X.shape[1])) for one in folds]
     parts.append(Part(np.arange(len(sample.X)), parts[-1].columns))
     fitted: dict[int, Committee] = {}
-    if not set(recipe.learners) <= set(QUICK):
+    if not quick:
         (fitted[len(folds) - 1],) = fit_committees(sample, [parts[-2]], recipe, workers)
         recipe = recipe.settled(fitted[len(folds) - 1].found)
     rest = [place for place in reversed(range(len(parts))) if place not in fitted]  # the longest first

@@ -24,6 +24,7 @@ class Ewma:
 
     def __init__(self, values: np.ndarray, elapsed: np.ndarray, half_life: float) -> None:
         self._values, self._elapsed, self._half_life = values, elapsed, float(half_life)
+        self._firsts = np.flatnonzero(elapsed == np.inf)
         self._row, self._state = 0, np.array([np.nan, np.nan, 0.0])
 
     def at(self, rows: np.ndarray) -> np.ndarray:
@@ -31,7 +32,8 @@ class Ewma:
         if not len(rows):
             return np.empty((3, 0))
         start, stop = int(rows.min()), int(rows.max()) + 1
-        span = slice(self._row if self._row <= start else 0, stop)
+        first = self._firsts[np.searchsorted(self._firsts, start, side="right") - 1]
+        span = slice(self._row if first <= self._row <= start else first, stop)
         found = np.empty((3, stop - start))
         _recur(
             np.require(self._values[span], float, ["C", "W"]), self._elapsed[span], self._half_life, self._state, found
