@@ -1,13 +1,12 @@
 """Judge the suggested change on the period that did not choose it, and set each part against a diagnosis's regimes."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from residlens.comparison.compare import compare
-from residlens.comparison.regimes import match_regimes
+from residlens.comparison.regimes import Regimes
 from residlens.comparison.result import Comparison
 from residlens.errors import ResidlensError
 from residlens.location.constants import share
@@ -30,15 +29,12 @@ def judged(
     )
     plain = rows.filter(["time", "site", "observed"]).join(runs)[held_out]
     plain.attrs = {"units": dict.fromkeys(plain.select_dtypes("float"), run.roles.unit) if run.roles.unit else {}}
-    forms = {"plain": plain}
-    if transform is not None:
-        values = plain.filter(["observed", "current", "refitted", "suggested"])
-        forms[transform.kind] = plain.assign(**values.apply(lambda one: transform.apply(one, run.site[held_out])))
+    options: dict[str, Any] = {"after": "suggested", "level": level, "seed": seed}
     try:
         made = {
-            (before, errors): compare(table, before=before, after="suggested", level=level, seed=seed)
+            (before, kind or "plain"): compare(plain, before=before, transform=kind, **options)
             for before in rows.filter(["current", "refitted"])
-            for errors, table in forms.items()
+            for kind in ([None] if transform is None else [None, transform.kind])
         }
     except ResidlensError as error:
         notes.append(f"The validation period could not judge the change. {error}")
@@ -56,15 +52,15 @@ def holds(checks: pd.DataFrame) -> bool | None:
 
 
 def by_regime(
-    diagnosis: Any, run: Run, current: np.ndarray, mended: dict[str, np.ndarray], scored: np.ndarray, notes: list[str]
+    regimes: Regimes, run: Run, current: np.ndarray, mended: dict[str, np.ndarray], scored: np.ndarray
 ) -> pd.DataFrame:
     """The share of each regime's squared error that each of the ``mended`` runs removes."""
-    regime, when = match_regimes(diagnosis, replace(run, simulated=np.where(scored, current, np.nan)), notes)
+    regime = regimes.match(run)
     before, *after = (
         (as_measured(one, run.observed, run.censored) - run.observed) ** 2 for one in (current, *mended.values())
     )
     found = []
-    for number, words in when.items():
+    for number, words in regimes.when.items():
         inside = scored & (regime == number)
         found += [
             (number, words, name, share(one[inside], before[inside])) for name, one in zip(mended, after, strict=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from residlens.comparison.regimes import Regimes
 from residlens.errors import ResidlensError, checked_seed, fraction, one_of, whole_number
 from residlens.glue.record import CALIBRATION, WARMUP, GlueRecord, make_record
 from residlens.glue.runner import Runner
@@ -83,7 +84,11 @@ def locate(
         run = replace(run, observed=record.rows["observed"].to_numpy()[record.order])  # with detection limits
         target = _target(record, run, transform, len(free))
         changeable = candidate_inputs(run, record.table, inputs) if runner and runner.reads_table else []
-        checks.by_regime(diagnosis, run, run.observed, {}, np.isfinite(run.observed), [])  # Refuse it before any run.
+        regimes = Regimes.of(diagnosis, notes)
+        if regimes.rows is not None and np.isnan(regimes.match(run)).all():
+            raise ResidlensError(
+                "No row has a site and time that the diagnosis covers. Give the diagnosis of this run."
+            )
         experiment = Experiment(runner, record, values, free, budget, stack.enter_context(progress("Locating", budget)))
 
         name = getattr(model, "__name__", type(model).__name__) if runner else "runs made elsewhere"
@@ -113,7 +118,7 @@ def locate(
         holds=checks.holds(judgements),
         checks=judgements,
         comparison=comparison,
-        regimes=checks.by_regime(diagnosis, run, current, mended, scored, notes),
+        regimes=checks.by_regime(regimes, run, current, mended, scored),
         profiles=ranking.profile_table(ranked, experiment, current, misfit),
         rows=run.labelled(rows),
         failures=pd.DataFrame(experiment.failures, columns=["run", "reason"]),

@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 
 from residlens.stats.folds import periods
 from residlens.stats.transforms import Transform
+from residlens.table.censoring import nearest_allowed
 
 FOLDS, BLOCKS_IN_A_FOLD = 5, 4
 _PLAIN = 0.15  # the weight of the plain error, beside the filtered one
@@ -19,7 +20,7 @@ _LEAST_VARIANCE = 0.02  # of the mean variance
 
 def as_measured(simulated: np.ndarray, limit: np.ndarray, censored: np.ndarray) -> np.ndarray:
     """A simulation that is beyond a detection limit, as the sample was, has no error there."""
-    return np.where(censored * (simulated - limit) > 0, limit, simulated) if censored.any() else simulated
+    return nearest_allowed(simulated, -censored, limit) if censored.any() else simulated
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,10 @@ import pytest
 
 import residlens as rl
 
-PAGES = {name: name for name in ("diagnose", "compare", "correct", "regionalise", "explain", "cluster", "read_table")}
+PAGES = {
+    name: name
+    for name in ("diagnose", "compare", "correct", "regionalise", "locate", "explain", "cluster", "read_table")
+}
 PAGES |= {"join": "join", "glue.run": "glue_run", "glue.from_tables": "glue_run", "glue.read_runs": "glue_run"}
 
 

@@ -22,7 +22,7 @@ _LEADS = (
     "A part is a lead among those that were tried. A process that none of them resembles cannot be named, and the "
     "nearest part takes the blame. An error in the observations can look like one in the model."
 )
-_SHARES = "What each change removes. Red ones pass the test, and the record cannot tell them from the best."
+_SHARES = "What each change removes. Coloured ones pass the test, and the record cannot tell them from the best."
 _PROFILES = "Each parameter moved alone. Dots are runs, and the upright line is the present value."
 _REGIMES = "The share of each regime's squared error that a change removes, over the whole record. Red is worse."
 _CHECKS = "The change in RMSE over the validation period, as a share, with its interval."
