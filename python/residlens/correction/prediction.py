@@ -62,7 +62,7 @@ def forecast(result: "Correction", table: Any, level: float, latest: bool, attri
         if name and not matching(table.columns, name):
             raise ResidlensError(f"The table lacks {name!r}, the {role}. A forecast needs that column, even if empty.")
     targets = _targets(result, table, attributes)
-    predictors, frames, missing = Predictors(targets, forecaster.ar1), [], np.zeros(len(targets.rows), bool)
+    predictors, frames, missing = Predictors(targets, forecaster.earlier_ar1), [], np.zeros(len(targets.rows), bool)
     for among, found, half, _, lacking in _estimates(result, targets, level, "Forecasting"):
         missing[among] = lacking
         frames.append(forecaster.issue(predictors, among, found, half, level))

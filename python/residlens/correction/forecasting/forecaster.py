@@ -43,6 +43,7 @@ class Forecaster(Stored):
 
     updaters: dict[int, Updater]
     ar1: float  # of the simulation's errors
+    earlier_ar1: float  # the same in the earlier period: the learners predict what that leaves
     decay: float  # the same for those that the plain correction leaves
     learned_until: float  # a tick
 
@@ -63,13 +64,15 @@ class Forecaster(Stored):
             if targets.issued is None:  # In an archive, each horizon has a simulation of its own.
                 late = age > own.reach + 0.5
                 chosen[late] = np.searchsorted(horizons, age[late] + 0.5) - 1
-            carried, (learned, half, share) = predictors.carried(among[rows], last), np.zeros((3, len(rows)))
+            carried, (learned, half, share) = predictors.carried(among[rows], last, self.ar1), np.zeros((3, len(rows)))
             for number in np.unique(chosen[last >= 0]):
                 updater, used = self.updaters[horizons[number]], (chosen == number) & (last >= 0)
                 sample = predictors.sample(plain.sample[rows[used]], among[rows[used]], last[used])
                 learned[used] = updater.blend.apply(updater.committee.predict(sample))
                 like = replace(sample, site=updater.committee.sites.nearest(sample))
                 half[used] = updater.intervals.quantile(level) * updater.intervals.spread(like, learned[used])
+                if updater.blend.strength:
+                    learned[used] += plain.sample.simulated[rows[used]] - sample.simulated - carried[used]
                 share[used] = self.decay ** np.maximum(age[used] - updater.reach - 0.1, 0)
             half = with_unknown_inputs(half, plain.input_stderr[rows], level)
             found = {
@@ -148,7 +151,8 @@ def train_forecasters(
         held = fit.held.sample
         left = (held.residual - corrector.blend.apply(fit.held.predicted)) / held.size
         decay = min(ar1_coefficient(left, held.site, held.tick / step), _SLOWEST_DECAY)
-        return Forecaster(found, predictors.ar1, decay, float(fit.sample.tick.max()))
+        ar1 = ar1_coefficient(fit.sample.residual, fit.sample.site, fit.sample.tick / step)
+        return Forecaster(found, ar1, predictors.ar1, decay, float(fit.sample.tick.max()))
 
     return forecaster(updaters[0], fits[0], correctors[0]), forecaster(updaters[1], fits[1], correctors[1])
 

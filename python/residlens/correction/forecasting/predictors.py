@@ -54,9 +54,9 @@ class Predictors:
         then = np.append(targets.past.record.tick[targets.known], -np.inf)[last]
         return (targets.run.tick[among] - then) / targets.run.roles.step
 
-    def carried(self, among: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def carried(self, among: np.ndarray, last: np.ndarray, ar1: float) -> np.ndarray:
         """AR(1)'s forecast of the error."""
-        return np.append(self.errors, 0)[last] * self.ar1 ** self.age(among, last)
+        return np.append(self.errors, 0)[last] * ar1 ** self.age(among, last)
 
     def sample(self, plain: Sample, among: np.ndarray, last: np.ndarray) -> Sample:
         """``plain`` with more inputs, as AR(1) updates it. Each row must have a known error."""
@@ -77,7 +77,7 @@ class Predictors:
         more = np.column_stack([np.column_stack(changes) / size[:, None], level, self.age(among, last).round(1)])
         X = np.column_stack([plain.X, np.nan_to_num(more).clip(-_FARTHEST, _FARTHEST).astype(np.float32)])
         features = design.features + [Feature(design.features[0].driver, "update")] * more.shape[1]
-        unused, carried = np.empty((len(X), 0)), self.carried(among, last)
+        unused, carried = np.empty((len(X), 0)), self.carried(among, last, self.ar1)
         updated = replace(plain, simulated=plain.simulated - carried, residual=plain.residual - carried, size=size)
         return replace(updated, X=X, age=unused, count=unused, design=replace(design, features=features))
 

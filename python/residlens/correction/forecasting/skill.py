@@ -38,7 +38,10 @@ def try_forecasts(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The later period's forecasts; and by horizon and method, their scores, each row relative to its site's scale."""
     among = np.unique(np.concatenate([targets.scored(horizon, seed) for horizon in forecaster.updaters]))
-    among, predictors = among[targets.run.tick[among] > forecaster.learned_until], Predictors(targets, forecaster.ar1)
+    among, predictors = (
+        among[targets.run.tick[among] > forecaster.learned_until],
+        Predictors(targets, forecaster.earlier_ar1),
+    )
     plain = corrector.estimate(Sample.of(targets.inputs, targets.rows[among]))
     issued = forecaster.issue(predictors, among, plain, corrector.half_width(plain, 0.0, LEVEL), LEVEL)
     issued, scores, frames = forecaster.adapted(targets, issued, LEVEL), {}, []
@@ -49,7 +52,7 @@ def try_forecasts(
         methods = {
             "uncorrected": found["simulated"],
             "persistence": np.where(last >= 0, persistence, found["simulated"]),
-            "AR(1)": targets.inputs.restored(rows, predictors.carried(target, last)),
+            "AR(1)": targets.inputs.restored(rows, predictors.carried(target, last, forecaster.ar1)),
             "forecast": found["corrected"],
         }
         scale = targets.inputs.divisor[rows]

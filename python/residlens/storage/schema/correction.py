@@ -17,7 +17,7 @@ KINDS = {
     "corrector": Kind("correction.corrector:Corrector", "committee blend intervals imputer site_shares stretch"),
     "design": Kind("correction.design:Design", "features centre scale low high levels follows step sites scaling"),
     "drift": Kind("correction.drift:Drift", "middle shift growth"),
-    "forecaster": Kind("correction.forecasting.forecaster:Forecaster", "updaters ar1 decay learned_until"),
+    "forecaster": Kind("correction.forecasting.forecaster:Forecaster", "updaters ar1 earlier_ar1 decay learned_until"),
     "updater": Kind("correction.forecasting.forecaster:Updater", "committee blend intervals reach"),
     "imputer": Kind("correction.imputation:Imputer", "youngest oldest fewest inputs correlation elsewhere donors"),
     "size": Kind("correction.intervals:Size", "ensemble by_site"),
