@@ -16,6 +16,7 @@ _RESULTS = (
     "diagnosis.result",
     "comparison.result",
     "correction.result",
+    "location.result",
     "regionalisation.result",
     "explain",
     "clusters",

@@ -18,15 +18,33 @@ def rmse(rows, column):
     return np.sqrt(np.mean((rows[column] - rows["observed"]) ** 2))
 
 
-def test_a_deeper_stream_does_better_by_day_and_night_on_later_days(data, tmp_path):
+def shell(script, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(["sh", EXAMPLES / "stream_loggers.sh", tmp_path], env=environment, check=True)
+    subprocess.run(["sh", EXAMPLES / script, folder], env=environment, check=True)
+
+
+def test_hypes_own_files_lead_to_its_cold_start(data, tmp_path):
+    shell("hype_to_finding.sh", tmp_path)
+    first = json.loads((tmp_path / "summary.json").read_text(encoding="utf-8"))["findings"][0]
+    assert "from 2001-01-01 to 2001-02-15" in first and "warm-up" in first
+
+
+def test_two_models_at_forty_catchments_give_a_ranking_a_link_and_a_figure(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = runpy.run_path(str(EXAMPLES / "large_sample.py"))
+    assert list(made["ranking"].ranking.index) == ["calibrated", "regional"]
+    assert "aridity" in set(made["diagnosis"].site_links["attribute"])
+    assert len(pd.read_csv("residlens-sample/sites.csv")) == 40 and Path("residlens-sample/figure.pdf").stat().st_size
+
+
+def test_a_deeper_stream_does_better_by_day_and_night_on_later_days(data, tmp_path):
+    shell("stream_loggers.sh", tmp_path)
     diagnosed, shadier, deeper = (
         json.loads((tmp_path / name / "summary.json").read_text(encoding="utf-8"))
         for name in ("diagnosed", "shadier", "deeper")
     )
     assert diagnosed["structured"]
-    assert "goes most with shortwave" in diagnosed["findings"][1]
+    assert "goes most with shortwave" in diagnosed["findings"][0]
     sunny = max(diagnosed["regimes"], key=lambda regime: regime["share_of_error"])
     assert sunny["rule"].startswith("shortwave above")
     assert sunny["mean_residual"] > 0.4

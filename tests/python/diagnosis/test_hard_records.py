@@ -32,7 +32,7 @@ def test_a_fault_that_happens_once_is_dated_and_its_unusual_driver_named():
     d = rl.diagnose(planted.with_residual(table, 4.0 * (table["release"] > 5) + rng.normal(0, 0.3, 1000)))
     (one,) = d.one_offs.itertuples()
     assert (one.kind, one.driver) == ("shift", "release") and one.mean_residual == pytest.approx(4, abs=0.5)
-    assert abs(one.start - table["time"][420]) <= pd.Timedelta("5D") and "release" in d.findings()[1]
+    assert abs(one.start - table["time"][420]) <= pd.Timedelta("5D") and "release" in d.findings()[0]
 
 
 @pytest.mark.parametrize("shape", [lambda x: 3.0 * (x > 0.7), lambda x: 4 * x], ids=["step", "drift"])

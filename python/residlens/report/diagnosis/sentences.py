@@ -47,9 +47,8 @@ def findings(d: "Diagnosis") -> list[str]:
     return [
         *_suspect(d),
         *wrong,
-        *(rest if not wrong else []),
         *_one_offs(d),
-        *(rest if wrong else []),
+        *rest,
         *site_findings(d),
         *(f"Regime {name}: {drivers.regime_sentence(d, name)}" for name in regimes),
         _scores(d),
@@ -109,6 +108,8 @@ def _one_offs(d: "Diagnosis") -> list[str]:
                 "It happens once, so it cannot be checked on other periods or told from slow noise. "
                 "Look for one large event, a drift, or a change in the instrument or the catchment."
             )
+        if one.kind != "rows" and one.start == d.rows["time"].min() and one.rows < len(d.rows) / 3:
+            advice = "That is the start of the record, so look first at the model's initial state and its warm-up."
         unusual = f" There, {one.driver} takes values that it hardly has elsewhere." if one.driver else ""
         found.append(f"{text}{unusual} {advice}")
     return found

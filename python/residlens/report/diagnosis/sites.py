@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
 
 _MOST_NAMED, _WORST, _MOST_LINKS = 12, 10, 3
+_LEAST_BIAS = 5  # percent
 _LOWEST_SKILL = -1  # Axes stop here, so that a hopeless site cannot flatten the rest.
 
 
@@ -29,7 +30,7 @@ def site_findings(d: "Diagnosis") -> list[str]:
     found = [
         f"Group {name}: at {_members(d, name)}, the model {_error(d, group)}."
         for name, group in d.site_groups.iterrows()
-        if group["error"]
+        if _is_wrong(d, group)
     ]
     links = d.site_links[~d.site_links["error"].astype(str).str.startswith("group ")]
     for link in links.drop_duplicates("attribute").drop_duplicates("error").head(_MOST_LINKS).itertuples():
@@ -43,6 +44,10 @@ def site_findings(d: "Diagnosis") -> list[str]:
     return found
 
 
+def _is_wrong(d: "Diagnosis", group: pd.Series) -> bool:
+    return bool(group["error"]) and not (group["error"] == "bias" and d.amount and abs(group["size"]) < _LEAST_BIAS)
+
+
 def _members(d: "Diagnosis", name: Any) -> str:
     assert d.sites is not None and d.site_groups is not None
     members, rule = d.sites.index[d.sites["group"] == name], d.site_groups["rule"][name]
@@ -52,7 +57,7 @@ def _members(d: "Diagnosis", name: Any) -> str:
 
 def _error(d: "Diagnosis", group: pd.Series) -> str:
     most = f" ({group['having']:,} of them show it)" * bool(group["having"] < group["sites"])
-    if not group["error"]:
+    if not _is_wrong(d, group):
         return "has no error that they share"
     if group["error"] != "bias":
         return describe(d, group["error"], group) + most
