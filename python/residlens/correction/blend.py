@@ -48,12 +48,19 @@ class Blend(Stored):
 
 
 def stacked(held: HeldOut, learners: int | None = None) -> Blend:
-    """The best blend of every candidate and of no correction; or only of the last ones, the ``learners``."""
+    """The best blend of every candidate and of no correction; or only of the last ones, the ``learners``.
+
+    Errors count relative to their size, so that a few floods do not set the weights. But floods must not pay for a
+    gain at low flows: no more of the blend is kept than is best for the errors as they are.
+    """
     errors = np.column_stack([np.zeros(len(held.fold)), held.predicted]) - held.sample.residual[:, None]
     used, weights = slice(-(learners or 0), None), np.zeros(errors.shape[1])
     weights[used] = _simplex_weights(errors[:, used] / held.sample.size[:, None])
     total = weights[1:].sum()
-    return Blend(weights[1:] / (total or 1.0), 1.0 if learners or not weights[0] else float(total))
+    blend = Blend(weights[1:] / (total or 1.0), 1.0 if learners or not weights[0] else float(total))
+    if learners or not held.sample.design.relative or not (whole := blend.apply(held.predicted)).any():
+        return blend
+    return Blend(blend.weights, blend.strength * float(np.clip(whole @ held.sample.residual / (whole @ whole), 0, 1)))
 
 
 def choose_blend(held: HeldOut, whole: Sample, dated: bool) -> tuple[Blend, list[float]]:
@@ -71,10 +78,14 @@ def site_shares(sample: Sample, correction: np.ndarray) -> np.ndarray:
     """The share of a held-out ``correction`` that each site bore out, by least squares. The last is for other sites."""
     if sample.sites == 1 or not correction.any():
         return np.ones(sample.sites + 1)
-    residual, correction = sample.residual / sample.size, correction / sample.size
-    prior = _PRIOR_ROWS * np.mean(correction**2)
-    borne, whole = (np.bincount(sample.site, correction * one, sample.sites + 1) for one in (residual, correction))
-    return np.clip((borne + prior) / (whole + prior), 0, 1)
+
+    def slopes(residual: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        borne, whole = (np.bincount(sample.site, taken * one, sample.sites + 1) for one in (residual, taken))
+        prior = _PRIOR_ROWS * np.mean(taken**2)
+        return np.clip((borne + prior) / (whole + prior), 0, 1)
+
+    relative = slopes(sample.residual / sample.size, correction / sample.size)
+    return np.minimum(relative, slopes(sample.residual, correction))
 
 
 def _simplex_weights(errors: np.ndarray) -> np.ndarray:

@@ -85,6 +85,12 @@ def test_intervals_hold_in_floods_in_low_flows_and_in_each_season():
     assert min(found["high"], found["low"], found["season"]) > 0.8
 
 
+def test_floods_do_not_pay_for_a_gain_in_dry_years(data):
+    prairie = pd.read_parquet(data / "many/sacsma_three.parquet").query("site == '05120500'")
+    earlier, later = split(prairie, 0.55, 0.15)
+    assert skill(later, rl.correct(earlier).predict(later))["ratio"] < 1.05
+
+
 def test_intervals_hold_at_a_dry_gauge(data):
     earlier, later = split(catchments("sacsma_three").query("site == '06409000'"))
     assert 0.85 <= skill(later, rl.correct(earlier).predict(later))["coverage"] <= 0.95
