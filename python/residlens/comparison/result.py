@@ -32,6 +32,11 @@ class Compared(Result):
     left_out: dict[str, int]
     notes: list[str]
 
+    @property
+    def row_count(self) -> int:
+        """How many rows were scored. Of a large folder, ``rows`` holds only a sample of them."""
+        return int(self.sites["rows"].groupby(level=0).first().sum()) if len(self.sites) else len(self.rows)
+
     def site_table(self) -> pd.DataFrame:
         """``sites`` with the scores that suit the quantity, as ``sites.csv`` holds them."""
         if self.site_scores.empty:

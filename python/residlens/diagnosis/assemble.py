@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from residlens.clusters import Clustering
 from residlens.clusters.regimes import error_by_regime
+from residlens.diagnosis.batch import Explainer
 from residlens.diagnosis.checks import supporting_checks
 from residlens.diagnosis.effects import effect_curves
 from residlens.diagnosis.error_model import Fit
@@ -14,21 +16,23 @@ from residlens.diagnosis.given import is_constant
 from residlens.diagnosis.mending import Mended, Mending
 from residlens.diagnosis.one_offs import find_one_offs
 from residlens.diagnosis.options import Options
+from residlens.diagnosis.other_sites import OtherSites
 from residlens.diagnosis.regimes import Regimes
 from residlens.diagnosis.result import Diagnosis
+from residlens.diagnosis.rows import RowTables, importance_by_site, values_behind
 from residlens.diagnosis.sites import SiteTables, site_errors, survey
 from residlens.diagnosis.snow import snow_sign
 from residlens.diagnosis.structure import Pattern
 from residlens.diagnosis.symptoms import Symptoms
 from residlens.diagnosis.uncertainty import importance_interval, kappa, strong_pair
 from residlens.explain import importance_of
-from residlens.features.calendar import position
 from residlens.features.inputs import Inputs
+from residlens.partitions.merging import added_counts, by_site, merged_with_suspect
 from residlens.stats.error_scale import ErrorScale
-from residlens.stats.scales import is_amount
 from residlens.stats.scoring import Scores, score_run
 from residlens.stats.sign_flips import LEVEL
-from residlens.table.contract import Run, as_frame
+from residlens.table.contract import Run
+from residlens.table.values import in_site_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,43 +42,47 @@ class Steps:
     whole: Run
     run: Run  # without the suspect observations
     suspect: pd.DataFrame
-    scores: Scores
     symptoms: Symptoms
     mending: Mending
     inputs: Inputs
     pattern: Pattern
     fit: Fit
     regimes: Regimes
+    others: OtherSites
 
 
 def assemble(
     table: pd.DataFrame, steps: Steps, attributes: pd.DataFrame, options: Options, threshold: Any
 ) -> Diagnosis:
     """The result of a diagnosis."""
-    run, inputs, fit, mending, scores = steps.run, steps.inputs, steps.fit, steps.mending, steps.scores
+    run, inputs, fit, mending, others = steps.run, steps.inputs, steps.fit, steps.mending, steps.others
     paired, clustering, mended = run.paired, steps.regimes.clustering, mending.applied(run, run.paired)
     contributions, on_scale = mended.contributions(fit.contributions)
     baseline = _baseline(steps, mended)
     predicted = fit.predicted if options.plain else baseline + contributions.to_numpy().sum(axis=1)
-    labels = pd.array([pd.NA] * len(paired) if clustering is None else clustering.labels, dtype="Int64")
-    rows = run.labelled(_rows(run).assign(predicted=predicted, regime=labels), paired)
-    clusters = rows["regime"].dropna().astype(int)
+    values, volumes = values_behind(table, inputs, list(fit.contributions)), _volumes(run, mended)
+    labels = None if clustering is None else clustering.labels.to_numpy()
+    tables = RowTables.of(run, mended, contributions, values, predicted, labels)
     if clustering is not None:
         points = clustering.points.set_axis(run.labels[run.order[paired[clustering.points.index]]])
-        clustering = replace(clustering, labels=clusters.rename("cluster"), points=points)
-    values, volumes = _values(table, inputs, list(fit.contributions)), _volumes(run, mended)
+        clustering = replace(clustering, labels=tables.rows["regime"].astype(int).rename("cluster"), points=points)
+    tables = others.explain(_explainer(steps, baseline, clustering), run, tables)
+    scores, reports = _scored(steps, run, threshold), [run, *others.measured]
+    notes, suspect = merged_with_suspect(
+        [one.notes for one in reports], [steps.suspect, *(one.suspect for one in others.measured)]
+    )
     effects, effect_volumes = effect_curves(inputs, fit, values, volumes)
     twins, several = inputs.coding.twins if fit.model is not None else [], len(steps.symptoms.by_site) > 1
-    amount = is_amount(run.observed[paired], run.site[paired], run.roles.unit)
+    amount = others.sticks.amount
     p_value = steps.pattern.p_value if options.plain else min(steps.pattern.p_value, steps.symptoms.p_value)
     taken = steps.symptoms.skill if mending.names else 0.0
-    by_site = _site_tables(steps, on_scale, amount) if several else None
-    sites, groups, links = (None,) * 3 if by_site is None else survey(by_site, attributes, amount, options.seed)
+    site_tables = _site_tables(steps, scores, on_scale, amount) if several else None
+    sites, groups, links = (None,) * 3 if site_tables is None else survey(site_tables, attributes, amount, options.seed)
     return Diagnosis(
         sites=sites,
         site_groups=groups,
         site_links=links,
-        suspect=steps.suspect,
+        suspect=suspect,
         symptoms=steps.symptoms.table,
         site_symptoms=steps.symptoms.site_table if run.roles.site is not None else None,
         snow=snow_sign(run, mended.scale.sizes) if amount else None,
@@ -87,31 +95,30 @@ def assemble(
         scores=scores.scores,
         score_intervals=scores.intervals.loc[scores.suited],
         score_spread=scores.spread,
-        other_scores=_other_scores(steps, mended, threshold),
+        other_scores=pd.DataFrame(_other_scores(steps, mended, threshold), scores.scores.index),
         site_scores=scores.site_scores,
         bias_interval=scores.intervals.loc["bias"].tolist(),
         baseline=baseline,
-        contributions=run.labelled(contributions, paired),
-        predicted=rows["predicted"],
+        contributions=tables.contributions,
+        predicted=tables.rows["predicted"],
         importance=importance_of(on_scale),
         importance_interval=importance_interval(inputs.run, fit, on_scale),
-        site_importance=by_site and by_site.importance,
+        site_importance=site_tables and site_tables.importance,
         effects=effects,
         effect_volumes=effect_volumes,
         interactions=fit.interactions,
         pair=strong_pair(fit.interactions, twins) if fit.joint_effects and fit.skill > 0 else [],
         twins=twins,
         one_offs=_one_offs(steps),
-        clusters=clusters,
+        clusters=tables.rows["regime"].dropna().astype(int),
         regimes=_in_units(steps.regimes.table, table, run, labels),
         regime_errors=_regime_errors(steps.regimes.table, volumes, labels),
         clustering=clustering,
         confusion=steps.regimes.confusion,
         kappa=kappa(steps.regimes.confusion),
-        rows=rows,
-        values=run.labelled(
-            values.assign(**dict.fromkeys(contributions.columns.difference(values.columns), mended.simulated)), paired
-        ),
+        rows=tables.rows,
+        values=tables.values,
+        sampled=in_site_order(others.division.sampled) if others else None,
         lags=fit.lags,
         validation=fit.validation,
         checks=supporting_checks(inputs, options.seed),
@@ -119,21 +126,44 @@ def assemble(
         roles=run.roles,
         settings=_settings(inputs, fit, options) | {"errors": _scale_text(mending.scale)},
         set_aside=run.set_aside,
-        left_out=run.left_out,
-        notes=run.notes + fit.notes + scores.scores.attrs["undefined"] + _scale_notes(mending.scale, options),
+        left_out=added_counts(one.left_out for one in reports),
+        notes=others.note()
+        + notes
+        + fit.notes
+        + scores.scores.attrs["undefined"]
+        + _scale_notes(mending.scale, options),
         mending=mending,
         model=fit.model,
+        site_offsets={site: offset for one in others.explained for site, offset in one.offsets.items()},
     )
 
 
-def _site_tables(steps: Steps, on_scale: pd.DataFrame, amount: bool) -> SiteTables:
-    run, scale = steps.run, steps.mending.scale
-    importance = on_scale.drop(columns=[*steps.mending.columns, run.roles.site], errors="ignore").abs()
-    importance = (
-        importance.groupby(pd.Index(run.sites[run.paired], name="site"), observed=True).mean().rename(index=str)
+def _explainer(steps: Steps, baseline: float, clustering: Clustering | None) -> Explainer:
+    run, fit = steps.run, steps.fit
+    rows, period = (np.zeros(0, int),) * 2 if fit.probe is None else (fit.probe.rows, fit.probe.period)
+    order = np.argsort(ticks := run.tick[run.paired[rows]], kind="stable")
+    clustering = clustering and replace(clustering, labels=clustering.labels.iloc[:0])  # A worker needs none.
+    return Explainer(
+        steps.mending, steps.inputs.coding, fit.model, ticks[order], period[order], fit.baseline, baseline, clustering
     )
-    errors = site_errors(run, scale.apply(run.simulated, run.site), scale.apply(run.observed, run.site), amount)
-    return SiteTables(steps.scores.site_scores, steps.symptoms.site_table, importance, errors)
+
+
+def _scored(steps: Steps, run: Run, threshold: Any, version: str = "", simulated: np.ndarray | None = None) -> Scores:
+    others, blocks = steps.others.scores(version), steps.others.sticks.blocks
+    return score_run(run, simulated=simulated, threshold=threshold, others=others, blocks=blocks)
+
+
+def _site_tables(steps: Steps, scores: Scores, on_scale: pd.DataFrame, amount: bool) -> SiteTables:
+    run, scale, others = steps.run, steps.mending.scale, steps.others
+    importance = [
+        importance_by_site(run, on_scale, steps.mending.columns),
+        *(one.importance for one in others.explained),
+    ]
+    errors = [site_errors(run, scale.apply(run.simulated, run.site), scale.apply(run.observed, run.site), amount)]
+    errors += [one.errors for one in others.measured]
+    return SiteTables(
+        scores.site_scores, steps.symptoms.site_table, by_site(pd.concat(importance)), by_site(pd.concat(errors))
+    )
 
 
 def _baseline(steps: Steps, mended: Mended) -> float:
@@ -153,15 +183,15 @@ def _volumes(run: Run, mended: Mended) -> pd.DataFrame:
     return pd.DataFrame({"simulated": mended.simulated, "observed": observed}).div(size.where(size > 0), axis=0)
 
 
-def _other_scores(steps: Steps, mended: Mended, threshold: Any) -> pd.DataFrame:
+def _other_scores(steps: Steps, mended: Mended, threshold: Any) -> dict[str, pd.Series]:
     found = {}
-    if steps.run is not steps.whole:
-        found["with suspect observations"] = score_run(steps.whole, threshold=threshold).scores
+    if steps.run is not steps.whole or any(one.with_suspect for one in steps.others.measured):
+        found["with suspect observations"] = _scored(steps, steps.whole, threshold, "with_suspect").scores
     if steps.mending.names:
         simulated = steps.run.simulated.copy()
         simulated[steps.run.paired] = mended.simulated
-        found["with symptoms mended"] = score_run(steps.run, simulated=simulated, threshold=threshold).scores
-    return pd.DataFrame(found, steps.scores.scores.index)
+        found["with symptoms mended"] = _scored(steps, steps.run, threshold, "mended", simulated).scores
+    return found
 
 
 def _one_offs(steps: Steps) -> pd.DataFrame:
@@ -174,32 +204,10 @@ def _one_offs(steps: Steps) -> pd.DataFrame:
     return find_one_offs(run, left - (left if is_constant(run, left) else steps.fit.predicted), max(spread, left.std()))
 
 
-def _rows(run: Run) -> pd.DataFrame:
-    columns = {"time": run.times} | ({} if run.roles.site is None else {"site": run.sites})
-    columns |= {"observed": run.observed, "simulated": run.simulated, "residual": run.residual}
-    return pd.DataFrame({name: values[run.paired] for name, values in columns.items()})
-
-
-def _values(table: pd.DataFrame, inputs: Inputs, names: list[str]) -> pd.DataFrame:
-    """The value of everything that has a contribution, on the paired rows."""
-    run = inputs.run
-
-    def value(name: str) -> Any:
-        if name in run.drivers:
-            return run.drivers[name].array
-        if name == run.roles.site:
-            return run.sites
-        cycle = inputs.coding.cycles.get(name)
-        return position(run.times, cycle) if cycle else as_frame(table)[name].array[run.order]
-
-    return pd.DataFrame({name: value(name)[run.paired] for name in names}, index=range(len(run.paired)))
-
-
 def _in_units(regimes: pd.DataFrame, table: pd.DataFrame, run: Run, labels: Any) -> pd.DataFrame:
     """The regimes with the plain residual's mean and RMSE; for an ensemble, also how often no run reaches them."""
     if regimes.empty:
         return regimes
-    labels = labels.to_numpy(dtype=int)
     regimes = regimes.assign(**error_by_regime(labels, run.residual[run.paired])[["mean_residual", "rmse"]])
     if "envelope" not in table.attrs:
         return regimes
@@ -209,7 +217,9 @@ def _in_units(regimes: pd.DataFrame, table: pd.DataFrame, run: Run, labels: Any)
 
 
 def _regime_errors(regimes: pd.DataFrame, volumes: pd.DataFrame, labels: Any) -> pd.DataFrame:
-    return regimes[["mean_residual", "rmse"]].join(volumes.groupby(labels.to_numpy(dtype=int, na_value=0)).mean())
+    return regimes[["mean_residual", "rmse"]].join(
+        volumes.groupby(np.zeros(len(volumes), int) if labels is None else labels).mean()
+    )
 
 
 def _scale_text(scale: ErrorScale) -> str:

@@ -13,6 +13,7 @@ from residlens.diagnosis.fitting import fit_error_model
 from residlens.diagnosis.given import constant_fit, fit_from_model, is_constant
 from residlens.diagnosis.mending import Mending
 from residlens.diagnosis.options import Options, checked_options
+from residlens.diagnosis.other_sites import OtherSites
 from residlens.diagnosis.paper import fit_as_published
 from residlens.diagnosis.regimes import find_regimes, no_regimes
 from residlens.diagnosis.result import Diagnosis
@@ -21,8 +22,9 @@ from residlens.diagnosis.symptoms import find_symptoms
 from residlens.dispatch import connect, one_core_each
 from residlens.errors import ResidlensError, listing
 from residlens.features.inputs import Inputs, learn_coding
+from residlens.partitions.division import Division, divided
 from residlens.stats.error_scale import learn_error_scale, own_units
-from residlens.stats.scoring import score_run
+from residlens.stats.scoring import site_thresholds
 from residlens.table.attributes import by_site, constant_at_sites, usable
 from residlens.table.contract import Run, as_frame, prepare
 from residlens.table.drivers import driver_values
@@ -53,13 +55,15 @@ def diagnose(
     folds: int | None = None,
     repeats: int | None = None,
     trees: int | None = None,
+    output: Any = None,
     scheduler: Any = None,
     seed: int = 0,
 ) -> Diagnosis:
     """Find what kind of error the residual (simulated - observed) is, which drivers go with the rest, and when.
 
     Args:
-        table: A data frame of time, observed, simulated and drivers; or a behavioural GLUE ensemble.
+        table: A data frame of time, observed, simulated and drivers; or a behavioural GLUE ensemble. A folder of
+            Parquet or a Dask data frame is read in batches of sites, and learned from a sample of them.
         observed, simulated, time, site, drivers: The columns that play each role, where not the defaults.
         attributes: A table with a row for each site. Columns that are constant within sites count as attributes too.
         transform: "log" or "sqrt" to judge errors on that scale, or "none". By default a flow's errors are relative.
@@ -71,7 +75,8 @@ def diagnose(
         lags: Steps of history, or several lengths to choose among. By default validation chooses.
         clusters, algorithm: The number of regimes, and "kmeans", "ward" or "complete". By default silhouettes choose.
         trials, folds: The budget of the search. ``repeats`` and ``trees`` lower the rest of the paper's.
-        scheduler: A Dask ``Client`` or address, to run the trials and folds on.
+        output: For a folder or a Dask data frame, the folder to which every site's rows are written.
+        scheduler: A Dask ``Client`` or address, to run the trials, the folds and the batches of sites on.
         seed: The same table and seed give the same result.
     """
     budgets = {"trials": trials, "folds": folds, "repeats": repeats, "trees": trees}
@@ -79,24 +84,39 @@ def diagnose(
     options = checked_options(learner=learner, model=model, method=method, preset=preset, **choices, **budgets)
     if hasattr(table, "to_run_table"):
         table = table.to_run_table()
-    run = prepare(
-        _without_envelope(table), observed=observed, simulated=simulated, time=time, site=site, drivers=drivers
-    )
-    run, known = _with_attributes(run, table, attributes, drivers is None)
+    roles = {"observed": observed, "time": time, "site": site}
+    # A given model, or the paper's, cannot explain new rows; and a user's learner may be R's, which cannot be sent.
+    limits = {"keep_whole": options.plain, "send": options.learner is None}
+    with divided(table, scheduler, output, options.seed, **limits, **roles) as division:
+        if division.batches and options.plain:
+            raise ResidlensError(
+                "model= and preset= need the whole table in memory. Leave them out, or give fewer sites."
+            )
+        run = prepare(_without_envelope(division.sample), simulated=simulated, drivers=drivers, **roles)
+        return _diagnose(division, run, attributes, drivers is None, threshold, model, options)
+
+
+def _diagnose(
+    division: Division, run: Run, attributes: Any, by_default: bool, threshold: Any, model: Any, options: Options
+) -> Diagnosis:
+    """``run`` is the whole table or, of a large one, the sample from which everything is learned."""
+    table, sites = division.sample, run.sites.categories.append(pd.Index(division.others))
+    run, constants, given = _with_attributes(run, table, attributes, by_default, sites)
     suspect, doubtful = find_suspect(run)
     trusted = _long_enough(leaving_out(run, suspect, doubtful), options)
-    scores = score_run(trusted, threshold=threshold)
+    site_thresholds(threshold, sites)
     scale, coding = learn_error_scale(trusted, options.transform), learn_coding(trusted)
+    others = OtherSites.of(division, trusted, scale, list(constants), threshold)
 
     with one_core_each():
-        symptoms = find_symptoms(Inputs(trusted, coding), scale, options.seed)
-        mending = Mending(own_units(trusted), {}, {}) if options.plain else Mending.of(trusted, scale, symptoms)
+        symptoms = find_symptoms(Inputs(trusted, coding), scale, options.seed, others.symptoms if others else None)
+        mending = Mending(own_units(trusted), {}, {}) if options.plain else Mending.of(trusted, others.scale, symptoms)
         inputs = Inputs(mending.remainder(trusted), coding)
-        pattern, fit = _explain_the_rest(table, trusted, inputs, model, options, scheduler)
+        pattern, fit = _explain_the_rest(table, trusted, inputs, model, options, division.scheduler)
         fit = fit.without_baseline() if mending.scale.relative else fit
         regimes = find_regimes(inputs, fit, options) if pattern.found and not fit.skill <= 0 else no_regimes()
-        steps = Steps(run, trusted, suspect, scores, symptoms, mending, inputs, pattern, fit, regimes)
-        return assemble(table, steps, known, options, threshold)
+        steps = Steps(run, trusted, suspect, symptoms, mending, inputs, pattern, fit, regimes, others)
+        return assemble(table, steps, pd.concat([others.constants(constants), given], axis=1), options, threshold)
 
 
 def _explain_the_rest(
@@ -114,21 +134,24 @@ def _explain_the_rest(
     return pattern, fit
 
 
-def _with_attributes(run: Run, table: Any, attributes: Any, by_default: bool) -> tuple[Run, pd.DataFrame]:
-    """What is known of each site. Unless it is named as a driver, a constant of sites is judged on held-out sites."""
-    known = constant_at_sites(run.drivers, run.sites)
+def _with_attributes(
+    run: Run, table: Any, attributes: Any, by_default: bool, sites: pd.Index
+) -> tuple[Run, pd.DataFrame, pd.DataFrame | None]:
+    """The constants of sites, and the attributes given. Unless named as drivers, they are judged on held-out sites."""
+    known, numbers = constant_at_sites(run.drivers, run.sites), None
     moved = dict.fromkeys(known.columns if by_default else (), "it is constant at each site, and so an attribute")
     if attributes is not None:
-        given, set_aside = usable(by_site(attributes, run.roles.site), as_frame(table), str(run.roles.site))
-        if len(lacking := run.sites.categories.difference(given.index)):
+        with_every_site = pd.DataFrame({run.roles.site: sites}, columns=as_frame(table).columns)
+        given, set_aside = usable(by_site(attributes, run.roles.site), with_every_site, str(run.roles.site))
+        if len(lacking := sites.difference(given.index)):
             run.notes.append(f"The attributes have no row for {listing(lacking)}.")
-        numbers = {
-            name: pd.Series(driver_values(column, str(name), run.notes), given.index) for name, column in given.items()
-        }
-        known, moved = pd.concat([known, pd.DataFrame(numbers)], axis=1), moved | set_aside
+        numbers = pd.DataFrame(
+            {name: driver_values(one, str(name), run.notes) for name, one in given.items()}, given.index
+        )
+        moved |= set_aside
     names, levels = [name for name in run.roles.drivers if name not in moved], run.roles.levels
     roles = replace(run.roles, drivers=names, levels={name: levels[name] for name in names if name in levels})
-    return replace(run, roles=roles, drivers=run.drivers[names], set_aside=run.set_aside | moved), known
+    return replace(run, roles=roles, drivers=run.drivers[names], set_aside=run.set_aside | moved), known, numbers
 
 
 def _without_envelope(table: Any) -> Any:

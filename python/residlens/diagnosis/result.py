@@ -1,6 +1,6 @@
 """What a diagnosis returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +11,13 @@ from residlens.clusters.regimes import leading_drivers
 from residlens.diagnosis.checks import Checks
 from residlens.diagnosis.error_model import ErrorModel
 from residlens.diagnosis.mending import Mending
+from residlens.diagnosis.rows import side_by_side
 from residlens.errors import ResidlensError
 from residlens.explain import Explanation
 from residlens.features.inputs import Inputs
+from residlens.partitions.output import refuse_for_a_frame
+from residlens.partitions.prediction import predict_partitions
+from residlens.partitions.sources import is_partitioned
 from residlens.result import Result
 from residlens.table.contract import Roles, conform
 
@@ -64,6 +68,7 @@ class Diagnosis(Result):
     kappa: float
     rows: pd.DataFrame
     values: pd.DataFrame
+    sampled: list[str] | None  # the sites that were learned from, if not all
     lags: int
     validation: pd.DataFrame | None
     checks: Checks
@@ -75,20 +80,40 @@ class Diagnosis(Result):
     notes: list[str]
     mending: Mending
     model: ErrorModel | None
+    site_offsets: dict[str, float]  # what the model lacks of the contribution of each site outside the sample
     view: ClassVar[str] = "diagnosis"
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The predicted residual, and the regime, of each row of a table that needs no observations."""
+    def predict(self, table: Any, *, output: Any = None, scheduler: Any = None) -> Any:
+        """The predicted residual, and the regime, of each row of a table that needs no observations.
+
+        A folder of Parquet or a Dask data frame is read in batches of sites, on any ``scheduler``. Its rows go to the
+        folder ``output``, and their count is returned.
+        """
         if self.model is None and self.driver_contributions().to_numpy().any():
             raise ResidlensError("A diagnosis with model= or preset='paper' cannot take new rows. Use the default.")
+        if is_partitioned(table):
+            return predict_partitions(self._without_rows(), table, output, scheduler)
+        refuse_for_a_frame(table, output=output, scheduler=scheduler)
         run = conform(table, self.roles)
         rows = np.arange(len(run.order))
         drivers, regime = pd.DataFrame(index=rows), pd.NA
         if self.model is not None:
             drivers = self.model.contributions(Inputs(run, self.model.coding), rows)
+            if self.site_offsets:
+                drivers[self.roles.site] += np.array([self.site_offsets.get(one, 0) for one in run.sites.categories])[
+                    run.site
+                ]
             regime = pd.NA if self.clustering is None else self.clustering.predict(drivers)
         predicted = self.baseline + self.mending.applied(run, rows).contributions(drivers)[0].sum(axis=1, skipna=False)
         return run.labelled(pd.DataFrame({"predicted": predicted, "regime": regime}).astype({"regime": "Int64"}))
+
+    def _without_rows(self) -> "Diagnosis":
+        """As it is sent to workers."""
+        empty = {
+            name: getattr(self, name).iloc[:0] for name in ("rows", "contributions", "values", "predicted", "clusters")
+        }
+        clustering = self.clustering and replace(self.clustering, labels=self.clustering.labels.iloc[:0])
+        return replace(self, clustering=clustering, **empty)
 
     def driver_contributions(self) -> pd.DataFrame:
         """``contributions``, without the symptoms' columns."""
@@ -112,8 +137,7 @@ class Diagnosis(Result):
 
     def table(self) -> pd.DataFrame:
         """``rows``, with each driver's contribution beside them."""
-        added = self.contributions.add_prefix("contribution_")
-        return pd.concat([part.reset_index(drop=True) for part in (self.rows, added)], axis=1).set_axis(self.rows.index)
+        return side_by_side(self.rows, self.contributions)
 
     def site_table(self) -> pd.DataFrame:
         """``sites``, with every score and its interval, each symptom's size and share, and the drivers' importance."""
@@ -130,9 +154,17 @@ class Diagnosis(Result):
             join="inner",
         )
 
+    @property
+    def row_count(self) -> int:
+        """How many rows have a residual, at all sites."""
+        return (
+            len(self.rows) if self.sampled is None or self.site_scores is None else int(self.site_scores["rows"].sum())
+        )
+
     def summary(self) -> dict[str, Any]:
         """The headline numbers."""
         names = "suspect symptoms site_groups site_links snow structured p_value skill driver_p_value driver_skill"
         names += " scores score_intervals score_spread other_scores bias_interval baseline importance"
         names += " importance_interval pair twins one_offs regimes kappa lags settings set_aside left_out notes"
-        return super().summary() | {"rows": len(self.rows)} | {name: getattr(self, name) for name in names.split()}
+        names += " sampled" * bool(self.sampled)
+        return super().summary() | {"rows": self.row_count} | {name: getattr(self, name) for name in names.split()}

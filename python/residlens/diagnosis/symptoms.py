@@ -4,7 +4,7 @@ A driver's fault also shows as a weak symptom: too little sun makes a stream loo
 periods. A symptom stands if it does about as well as the drivers, or if it clearly adds to them.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from residlens.stats.scales import is_amount
 from residlens.symptoms.changes import OF_THE_DRIFT, SYMPTOMS, Change, allowing_for
 from residlens.symptoms.selection import FAMILY_ALPHA, Symptom, site_symptoms
 from residlens.symptoms.series import Series, fast_parts, site_series
+from residlens.table.values import in_site_order
 
 COLUMNS = ["found", "share", "size", "lower", "upper", "within", "window"]
 _LAGS = 8
@@ -95,25 +96,38 @@ def _mean_of_the_drift(sized: list[Symptom]) -> Symptom | None:
     return mean if mean and abs(size(mean.change.size)) < 0.7 * abs(size(drift.size)) else None
 
 
-def find_symptoms(inputs: Inputs, scale: ErrorScale, seed: int) -> Symptoms:
-    """Select symptoms at each site. One that falls is barred, and the sites that had it select again."""
+def find_symptoms(
+    inputs: Inputs,
+    scale: ErrorScale,
+    seed: int,
+    elsewhere: Callable[[list[str], list[str]], dict[str, list[Symptom]]] | None = None,
+) -> Symptoms:
+    """Select symptoms at each site. One that falls is barred, and the sites that had it select again.
+
+    If ``inputs`` are a sample, ``elsewhere(barred, again)`` selects at the other sites. It is first called once the
+    drivers have had their say, which spares those sites most second selections. Chance is judged on all sites.
+    """
     run = inputs.run
     amount = is_amount(run.observed[run.paired], run.site[run.paired], run.roles.unit)
     sized: dict[str, list[Symptom]] = {}
     barred: list[str] = []
-    contest = _Contest(inputs, scale, amount, seed, {})
+    contest, complete = _Contest(inputs, scale, amount, seed, {}), elsewhere is None
     while True:
+        again = {site for site, own in sized.items() if any(one.found and one.change.symptom in barred for one in own)}
         with progress("Looking for symptoms", len(run.sites.categories)) as advance:
             for site, series in site_series(run, scale):
-                if len(series.paired) and (
-                    site not in sized or any(one.found and one.change.symptom in barred for one in sized[site])
-                ):
+                if len(series.paired) and (site not in sized or site in again):
                     sized[site] = site_symptoms(series, amount, barred)
                 advance(1)
-        symptoms = Symptoms(sized, run.roles.step)
-        if (fallen := contest.first_to_fall(symptoms)) is None:
+        if elsewhere and complete:
+            sized |= elsewhere(barred, list(again.difference(run.sites.categories)))
+        symptoms = Symptoms({site: sized[site] for site in in_site_order(sized)}, run.roles.step)
+        if fallen := contest.first_to_fall(symptoms, complete):
+            barred.append(fallen)
+        elif complete:
             return symptoms
-        barred.append(fallen)
+        else:
+            complete = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +138,11 @@ class _Contest:
     seed: int
     known: dict[bytes, float]  # the drivers' error, by the series that they were given
 
-    def first_to_fall(self, symptoms: Symptoms) -> str | None:
+    def first_to_fall(self, symptoms: Symptoms, complete: bool) -> str | None:
         """Symptoms are tried from the largest down, each after those that stand."""
         standing: list[str] = []
         for name in symptoms.table.index[symptoms.table["found"]]:
-            if _by_chance(symptoms, name) or not self._stands(symptoms, name, standing):
+            if (complete and _by_chance(symptoms, name)) or not self._stands(symptoms, name, standing):
                 return name
             standing.append(name)
         return None
@@ -139,9 +153,9 @@ class _Contest:
         plain = np.mean([change.confinement is None for change in changes]) >= 0.5
         if not self.inputs.coding.names or (plain and (name == "offset" or (name == "scale" and self.amount))):
             return True
-        rows, before, after = (
-            np.concatenate(part) for part in zip(*self._errors(symptoms, name, standing), strict=True)
-        )
+        if not (errors := list(self._errors(symptoms, name, standing))):  # No site of a sample has it.
+            return True
+        rows, before, after = (np.concatenate(part) for part in zip(*errors, strict=True))
         some = sample_rows(np.arange(len(rows)), MOST_ROWS, self.seed)
         blurs = np.mean([change.blurs for change in changes]) >= 0.5
         alone, together = _BLUR_STANDS if blurs else _STANDS

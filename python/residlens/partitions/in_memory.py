@@ -45,11 +45,17 @@ class InMemory(Partitions):
 
     def map(self, label: str, task: Callable[..., Any], shared: Any, batches: Sequence[Batch]) -> Iterator[Any]:
         """Each batch's rows are sent with it."""
-        items = ((self.read(batch.sites), replace(batch, pieces=[])) for batch in batches)
+        items = ((self._without_notes(batch.sites), replace(batch, pieces=[])) for batch in batches)
         with progress(label, len(batches)) as advance:
             for result in self.workers.map(_on_rows, (task, shared), items):
                 yield result
                 advance(1)
+
+    def _without_notes(self, sites: list[str]) -> pd.DataFrame:
+        """The table's notes count its rows as a whole, and go with the sample alone."""
+        rows = self.source.iloc[self.positions(sites)]
+        rows.attrs = rows.attrs | {"notes": []}
+        return rows
 
 
 def _on_rows(work: tuple[Callable[..., Any], Any], item: tuple[pd.DataFrame, Batch]) -> Any:
@@ -61,11 +67,12 @@ class RowStore:
 
     def __init__(self, labels: pd.Index, sites: list[str]) -> None:
         self.labels, self.sites, self.filled = labels, sites, np.zeros(len(labels), bool)
+        self.names: list[str] = []
         self.columns: dict[tuple[str, str], Any] = {}
 
     def put(self, positions: np.ndarray, tables: dict[str, pd.DataFrame], site_columns: set[tuple[str, str]]) -> None:
         """Store some rows. In ``site_columns``, each batch has its own categories."""
-        self.filled[positions] = True
+        self.filled[positions], self.names = True, list(tables)
         for key, column in (((name, own), one) for name, table in tables.items() for own, one in table.items()):
             values = column.array.set_categories(self.sites) if key in site_columns else column.array
             if key not in self.columns:
@@ -75,7 +82,11 @@ class RowStore:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The rows that were stored, in the input's order and with its labels. This empties the store."""
         kept = slice(None) if self.filled.all() else self.filled
-        labels, found = self.labels[kept], {}
+        labels = self.labels[kept]
+        found: dict[str, dict[str, pd.Series]] = {name: {} for name in self.names}
         for name, column in list(self.columns):
-            found.setdefault(name, {})[column] = pd.Series(self.columns.pop((name, column))[kept], copy=False)
-        return {name: pd.DataFrame(columns, copy=False).set_axis(labels) for name, columns in found.items()}
+            found[name][column] = pd.Series(self.columns.pop((name, column))[kept], copy=False)
+        return {
+            name: pd.DataFrame(columns, range(len(labels)), copy=False).set_axis(labels)
+            for name, columns in found.items()
+        }

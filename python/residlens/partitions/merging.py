@@ -9,7 +9,7 @@ import pandas as pd
 from residlens.table.suspect import suspect_text
 from residlens.table.values import in_site_order
 
-_COUNT = re.compile(r"(?<=: )[\d,]+(?= [a-z])|(?<= and )[\d,]+(?= above a limit)")
+_COUNT = re.compile(r"(?<= )[\d,]+(?= (?:sentinel|infinite|censored|below a limit|above a limit))")
 _NUMBER = re.compile(r"\d[\d,.]*%")
 
 
@@ -25,6 +25,8 @@ def merged_with_suspect(
     batches: Sequence[Sequence[str]], stretches: Sequence[pd.DataFrame]
 ) -> tuple[list[str], pd.DataFrame]:
     """``merged_notes``, where each batch has a note on its suspect ``stretches``. Also returns all of those."""
+    if len(batches) == 1:
+        return list(batches[0]), stretches[0]
     found = [one for one in stretches if len(one)]
     own = tuple(map(suspect_text, found))
     notes = merged_notes([[note for note in notes if not note.startswith(own)] for notes in batches])

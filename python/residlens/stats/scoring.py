@@ -62,16 +62,17 @@ def score_run(
     threshold: Any = None,
     seed: int = 0,
     others: Mapping[str, SiteScores] | None = None,
+    blocks: Blocks | None = None,
 ) -> Scores:
     """Score a run's own simulation, or ``simulated``, which has a value for each of its sorted rows.
 
     Rows that lack either value are left out. ``threshold`` is a number, or one for each site by name. No random
-    numbers are drawn, so ``seed`` changes nothing. ``others`` are more sites, scored apart with this run's blocks.
+    numbers are drawn, so ``seed`` changes nothing. ``others`` are more sites, scored apart with the same ``blocks``.
     """
     simulated = run.simulated if simulated is None else np.asarray(simulated, dtype=float)
     paired = np.flatnonzero(np.isfinite(run.observed) & np.isfinite(simulated))
     observed, site = run.observed_against(simulated)[paired], run.site[paired]
-    blocks = time_blocks(run.tick[paired], dated=run.roles.dated)
+    blocks = time_blocks(run.tick[paired], dated=run.roles.dated) if blocks is None else blocks
     parts = score_sites(run, simulated, blocks, threshold) | dict(others or {})
     amount = is_amount(observed, site, run.roles.unit)
     alike = len(parts) < 2 or not len(paired) or (not amount and _share_a_scale(observed, site, run.roles.unit))
@@ -84,7 +85,7 @@ def score_sites(run: Run, simulated: np.ndarray, blocks: Blocks, threshold: Any)
     against, names = run.observed_against(simulated), run.sites.categories
     paired = np.flatnonzero(np.isfinite(run.observed) & np.isfinite(simulated))
     thresholds, starts, parts = (
-        _thresholds(threshold, names),
+        site_thresholds(threshold, names),
         np.searchsorted(run.site[paired], range(1, len(names))),
         {},
     )
@@ -206,7 +207,8 @@ def _site_table(parts: Mapping[str, SiteScores]) -> pd.DataFrame:
     return pd.concat([values.assign(rows=[int(site.rows[0]) for site in sites]), bounds], axis=1)
 
 
-def _thresholds(threshold: Any, sites: pd.Index) -> dict[str, float | None]:
+def site_thresholds(threshold: Any, sites: pd.Index) -> dict[str, float | None]:
+    """The option ``threshold``, checked, for each site."""
     if isinstance(threshold, Mapping | pd.Series):
         given = {label_text(site): value for site, value in threshold.items()}
         if lacking := [site for site in sites if site not in given]:

@@ -8,6 +8,7 @@ from typer import Option
 from residlens.cli import options
 from residlens.cli.inputs import Files, read_files
 from residlens.cli.outputs import check_folder, write_folder
+from residlens.cli.partitions import ROWS, partitioned
 
 _PAPER = "With --preset paper: "
 
@@ -43,7 +44,8 @@ def command(
     check_folder(
         output, [*files, *filter(None, [model, attributes])], ("rows.csv", "symptoms.csv", "suspect.csv", "sites.csv")
     )
-    table = read_files(files, observed=observed, time=time, site=site)
+    folder = partitioned(files)
+    table = folder or read_files(files, observed=observed, time=time, site=site)
 
     from residlens.cli.models import read_model
     from residlens.diagnosis.diagnose import diagnose
@@ -69,10 +71,11 @@ def command(
         folds=folds,
         repeats=repeats,
         trees=trees,
+        output=folder and output / ROWS,
         scheduler=scheduler,
         seed=seed,
     )
-    tables = {"rows.csv": result.table(), "symptoms.csv": result.symptoms.reset_index()}
+    tables = ({} if folder else {"rows.csv": result.table()}) | {"symptoms.csv": result.symptoms.reset_index()}
     tables |= {"suspect.csv": result.suspect} if len(result.suspect) else {}
     tables |= {} if result.sites is None else {"sites.csv": result.site_table().reset_index()}
     write_folder(output, result, tables)

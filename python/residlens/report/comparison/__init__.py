@@ -29,5 +29,5 @@ def page(result: "Comparison") -> Page:
         Section("Every group", [Table(sections.readable(frame)) for frame in tables.values()]),
     ]
     settings = {"before": result.before, "after": result.after} | sections.settings(result)
-    subtitle = f"From {result.before} to {result.after}, on {count(len(result.rows), 'row')}"
+    subtitle = f"From {result.before} to {result.after}, on {count(result.row_count, 'row')}"
     return Page("Did the change help?", subtitle, findings(result), parts, settings)

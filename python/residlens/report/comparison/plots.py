@@ -49,9 +49,11 @@ def _simulations(result: "Compared") -> list[tuple[str, dict[str, Any]]]:
 
 def usual_site(result: "Compared") -> str:
     """Where sites count alike, the one with the median NSE; otherwise the one that holds the most error."""
-    first, sites = next(iter(legends(result))), result.sites
+    first, kept = next(iter(legends(result))), result.rows["site"].unique()  # A large folder keeps a sample.
+    sites = result.sites[result.sites.index.isin(kept, level=0)]
     if result.relative:
         skill = result.site_scores.xs(first, level="model")["nse"].sort_values(na_position="first")
+        skill = skill[skill.index.isin(kept)]
         return skill.index[len(skill) // 2]
     if "rmse" in sites:
         sites = sites.xs(first, level="model")
@@ -65,6 +67,8 @@ def _one_site(result: "Compared", ax: "Axes", site: Any) -> pd.DataFrame:
         if name not in sites:
             raise ResidlensError(f"There is no site {name!r}. The sites are: {listing(sites) or 'none'}.")
         rows = rows[rows["site"] == name]
+        if rows.empty:
+            raise ResidlensError(f"The result holds no rows of site {name!r}. Choose another, or compare it alone.")
         ax.set_title(f"Site {style.label(name, most=16)}", loc="right")
     time_axis(ax, rows["time"])
     return rows.reset_index(drop=True).sort_values("time")

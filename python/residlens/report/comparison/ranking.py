@@ -203,7 +203,7 @@ def page(result: "Ranking") -> Page:
             [Table(sections.readable(result.winners), "Change is the next model's error over the best's.")],
         ),
     ]
-    subtitle = f"{count(len(result.models), 'model')}, on {count(len(result.rows), 'row')}"
+    subtitle = f"{count(len(result.models), 'model')}, on {count(result.row_count, 'row')}"
     return Page(
         "Which model is best?", subtitle, findings(result), parts, {"models": result.models} | sections.settings(result)
     )

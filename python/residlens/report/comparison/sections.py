@@ -37,7 +37,7 @@ _REGIMES = "Regimes were found from one simulation's errors, which slightly favo
 
 def site_count(result: "Compared") -> int:
     """How many sites have rows that were scored."""
-    return result.rows["site"].nunique() if "site" in result.rows else 0
+    return result.sites.index[result.sites["rows"] > 0].get_level_values(0).nunique()
 
 
 def method(result: "Compared") -> list[str]:

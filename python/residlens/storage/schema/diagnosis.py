@@ -22,7 +22,7 @@ KINDS = {
         "score_intervals score_spread other_scores site_scores bias_interval baseline contributions predicted "
         "importance importance_interval site_importance effects effect_volumes interactions pair twins one_offs "
         "clusters regimes regime_errors clustering confusion kappa rows values lags validation checks amount roles "
-        "settings set_aside left_out notes mending model",
+        "settings set_aside left_out notes mending model sampled site_offsets",
     ),
     "mending": Kind("diagnosis.mending:Mending", "scale changes names"),
     "error_scale": Kind("stats.error_scale:ErrorScale", "transform divisors sites sizes"),
@@ -51,6 +51,8 @@ def _diagnosis_from_1(old: dict[str, Any]) -> Entry:
         "effect_volumes": pd.DataFrame(volumes, old["effects"].index),
         "regime_errors": old["regimes"][["mean_residual", "rmse"]].assign(**volumes),
         "amount": False,
+        "sampled": None,
+        "site_offsets": {},
         "mending": Entry("mending", {"scale": scale, "changes": {}, "names": {}}),
     }
     return Entry("diagnosis", old | added)
