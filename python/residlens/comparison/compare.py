@@ -56,7 +56,8 @@ def compare(
     >>> list(compare(table, models=["simulated", "revised", "other"]).ranking.index)
     ['revised', 'other', 'simulated']
     """
-    level, seed, notes = fraction("level", level), checked_seed(seed), []
+    level, seed = fraction("level", level), checked_seed(seed)
+    notes: list[str] = []
     roles, regimes = {"observed": observed, "time": time, "site": site}, Regimes.of(diagnosis, notes)
     question = Question(
         _columns(before, after, models), roles, models is not None, periods, transform, threshold, level

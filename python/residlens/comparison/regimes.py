@@ -76,6 +76,14 @@ class Regimes:
         ]
 
 
+def match_regimes(diagnosis: Any, run: Run, notes: list[str]) -> tuple[np.ndarray, pd.Series]:
+    """For a whole table: each sorted row's regime, NaN where it has none, and the words for when each occurs."""
+    regimes = Regimes.of(diagnosis, notes)
+    regime, sites = regimes.match(run), [] if run.roles.site is None else list(run.sites.categories)
+    notes += regimes.coverage(int(np.isfinite(regime[run.paired]).sum()), len(run.paired), sites)
+    return regime, regimes.when
+
+
 def _unshared_sites(rows: pd.DataFrame, sites: list[str]) -> str:
     """A sentence, with a leading space, if each side has sites that the other lacks, as when one rounds its labels."""
     if "site" not in rows or not sites:

@@ -194,7 +194,7 @@ class Part:
                 for kind, groups in whole.times.items()
             }
             by_sites = ((name, summed(rows)) for name, rows in self.groups["site"].items())
-            sites = question.judged("site", by_sites, np.count_nonzero(list(whole.sites.values())), self.names)
+            sites = question.judged("site", by_sites, sum(map(bool, whole.sites.values())), self.names)
             blocks, scores = whole.blocks(run.roles.dated), []
             for values in simulations.values:
                 scores.append(score_sites(run, values, blocks, question.threshold))

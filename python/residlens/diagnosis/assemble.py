@@ -8,7 +8,7 @@ import pandas as pd
 
 from residlens.clusters import Clustering
 from residlens.clusters.regimes import error_by_regime
-from residlens.diagnosis.batch import Explainer
+from residlens.diagnosis.batch import Explainer, Measured
 from residlens.diagnosis.checks import supporting_checks
 from residlens.diagnosis.effects import effect_curves
 from residlens.diagnosis.error_model import Fit
@@ -67,7 +67,8 @@ def assemble(
         points = clustering.points.set_axis(run.labels[run.order[paired[clustering.points.index]]])
         clustering = replace(clustering, labels=tables.rows["regime"].astype(int).rename("cluster"), points=points)
     tables = others.explain(_explainer(steps, baseline, clustering), run, tables)
-    scores, reports = _scored(steps, run, threshold), [run, *others.measured]
+    scores = _scored(steps, run, threshold)
+    reports: list[Run | Measured] = [run, *others.measured]
     notes, suspect = merged_with_suspect(
         [one.notes for one in reports], [steps.suspect, *(one.suspect for one in others.measured)]
     )
@@ -177,10 +178,9 @@ def _baseline(steps: Steps, mended: Mended) -> float:
 
 
 def _volumes(run: Run, mended: Mended) -> pd.DataFrame:
-    """The mended simulation and the observations, with sites alike in size. Their sums' ratios give percentages."""
-    observed = pd.Series(run.observed[run.paired])
-    size = observed.abs().groupby(mended.site).transform("mean")
-    return pd.DataFrame({"simulated": mended.simulated, "observed": observed}).div(size.where(size > 0), axis=0)
+    """The mended simulation and the observations, each row over its own size. Their sums' ratios give percentages."""
+    both = pd.DataFrame({"simulated": mended.simulated, "observed": run.observed[run.paired]})
+    return both.div(both.abs().mean(axis=1).replace(0, np.inf), axis=0)
 
 
 def _other_scores(steps: Steps, mended: Mended, threshold: Any) -> dict[str, pd.Series]:

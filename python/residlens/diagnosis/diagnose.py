@@ -84,7 +84,7 @@ def diagnose(
     options = checked_options(learner=learner, model=model, method=method, preset=preset, **choices, **budgets)
     if hasattr(table, "to_run_table"):
         table = table.to_run_table()
-    roles = {"observed": observed, "time": time, "site": site}
+    roles: dict[str, Any] = {"observed": observed, "time": time, "site": site}
     # A given model, or the paper's, cannot explain new rows; and a user's learner may be R's, which cannot be sent.
     limits = {"keep_whole": options.plain, "send": options.learner is None}
     with divided(table, scheduler, output, options.seed, **limits, **roles) as division:

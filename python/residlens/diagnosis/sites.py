@@ -1,6 +1,6 @@
 """Which sites are wrong in the same way, and which attributes go with that. It needs only tables by site."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from residlens.clusters.regimes import leading_drivers
 from residlens.clusters.rules import Conditions, conditions_on
 from residlens.diagnosis.links import attribute_links
 from residlens.symptoms.changes import OF_THE_DRIFT
+from residlens.symptoms.selection import FEWEST_ROWS
 from residlens.table.contract import Run
 
 QUARTERS = ("December to February", "March to May", "June to August", "September to November")
@@ -63,13 +64,18 @@ def survey(
     tables: SiteTables, attributes: pd.DataFrame, amount: bool, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """A row for each site, for each group of sites, and for each link from an attribute to an error."""
+    every = tables.errors.index.astype(object)
+    sites, biases = _leading(tables, every), tables.errors.filter(like="bias ").set_axis(every)
+    described = attributes.reindex(every)
+    # A site that was visited a few times is listed, but neither grouped nor used for the links.
+    enough = (sites["rows"] >= FEWEST_ROWS).to_numpy()
+    tables = replace(tables, errors=tables.errors[enough]) if enough.any() else tables
     index = tables.errors.index.astype(object)
     attributes, signature = attributes.reindex(index), _signature(tables, amount)
-    group = _grouped(signature, seed)
+    group = _grouped(signature, seed) if enough.any() else pd.Series(1, index)
     members = pd.get_dummies(group, dtype=float).add_prefix("group ") if group.nunique() > 1 else None
-    biases = tables.errors.filter(like="bias ").set_axis(index)
     sizes = tables.symptoms["size"].unstack().reindex(index)[list(_SHAPES)]
-    errors = pd.concat([biases, sizes, tables.scores["nse"].reindex(index), members], axis=1)
+    errors = pd.concat([biases.loc[index], sizes, tables.scores["nse"].reindex(index), members], axis=1)
     links = attribute_links(attributes, errors, seed)
     groups = {
         number: _shared_error(tables, signature.index[group == number], amount)
@@ -79,8 +85,8 @@ def survey(
         for number in sorted(group.unique())
         if members is not None
     }
-    sites = _leading(tables, index).assign(group=group if members is not None else pd.NA).join(biases)
-    sites = sites.join(attributes.rename(columns={name: f"{name} (attribute)" for name in sites}))
+    sites = sites.assign(group=group if members is not None else pd.NA).astype({"group": "Int64"}).join(biases)
+    sites = sites.join(described.rename(columns={name: f"{name} (attribute)" for name in sites}))
     return sites, pd.DataFrame.from_dict(groups, orient="index").rename_axis("group"), links
 
 

@@ -18,7 +18,7 @@ from residlens.progress import progress
 from residlens.stats.error_scale import ErrorScale
 from residlens.stats.scales import is_amount
 from residlens.symptoms.changes import OF_THE_DRIFT, SYMPTOMS, Change, allowing_for
-from residlens.symptoms.selection import FAMILY_ALPHA, Symptom, site_symptoms
+from residlens.symptoms.selection import FAMILY_ALPHA, Symptom, is_barred, site_symptoms
 from residlens.symptoms.series import Series, fast_parts, site_series
 from residlens.table.values import in_site_order
 
@@ -113,7 +113,7 @@ def find_symptoms(
     barred: list[str] = []
     contest, complete = _Contest(inputs, scale, amount, seed, {}), elsewhere is None
     while True:
-        again = {site for site, own in sized.items() if any(one.found and one.change.symptom in barred for one in own)}
+        again = {site for site, own in sized.items() if any(one.found and is_barred(one.change, barred) for one in own)}
         with progress("Looking for symptoms", len(run.sites.categories)) as advance:
             for site, series in site_series(run, scale):
                 if len(series.paired) and (site not in sized or site in again):
@@ -122,7 +122,7 @@ def find_symptoms(
         if elsewhere and complete:
             sized |= elsewhere(barred, list(again.difference(run.sites.categories)))
         symptoms = Symptoms({site: sized[site] for site in in_site_order(sized)}, run.roles.step)
-        if fallen := contest.first_to_fall(symptoms, complete):
+        if fallen := contest.first_to_fall(symptoms, barred, complete):
             barred.append(fallen)
         elif complete:
             return symptoms
@@ -138,12 +138,16 @@ class _Contest:
     seed: int
     known: dict[bytes, float]  # the drivers' error, by the series that they were given
 
-    def first_to_fall(self, symptoms: Symptoms, complete: bool) -> str | None:
-        """Symptoms are tried from the largest down, each after those that stand."""
+    def first_to_fall(self, symptoms: Symptoms, barred: list[str], complete: bool) -> str | None:
+        """Symptoms are tried from the largest down, each after those that stand.
+
+        Where one is confined at some sites and plain at others, the plain form is given a trial of its own.
+        """
         standing: list[str] = []
         for name in symptoms.table.index[symptoms.table["found"]]:
             if (complete and _by_chance(symptoms, name)) or not self._stands(symptoms, name, standing):
-                return name
+                forms = {one.confinement is None for site in symptoms.by_site for one in symptoms.changes(site, [name])}
+                return f"confined {name}" if len(forms) > 1 and f"confined {name}" not in barred else name
             standing.append(name)
         return None
 

@@ -82,7 +82,7 @@ class Partitions:
         rows = self.sites["rows"] if sites is None else self.sites["rows"][self.sites.index.isin(list(sites))]
         placed = rows.drop(NO_SITE, errors="ignore")
         number = ((placed.cumsum() - placed) // self._scaled(BATCH_ROWS)).reindex(rows.index, fill_value=0)
-        batches = []
+        batches: list[Batch] = []
         for _, part in self.counts.groupby(self.counts["site"].map(number)):
             pieces = [(int(self.starts[piece]), self.contents[piece]) for piece in part["piece"].unique()]
             batches.append(Batch(len(batches), list(part["site"].unique()), pieces))
@@ -128,9 +128,8 @@ class Partitions:
         """'rows 7 and 1007' as 'row 8 of a.parquet and row 8 of b.parquet'."""
 
         def place(position: int) -> str:
-            partition = self.contents[
-                min(np.searchsorted(self.starts, position, "right"), len(self.contents)) - 1
-            ].partition
+            piece = int(np.searchsorted(self.starts[1:-1], position, "right"))
+            partition = self.contents[piece].partition
             first = next(n for n, one in enumerate(self.contents) if one.partition == partition)
             return f"row {position - self.starts[first] + 1} of {self.source.name(partition)}"
 

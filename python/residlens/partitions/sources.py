@@ -67,7 +67,8 @@ class Folder:
     def pieces(self, partition: str) -> list[Piece]:
         """Runs of row groups that can be read alone."""
         with self._opened(partition) as file:
-            pieces, rows = [], _FEWEST_ROWS
+            pieces: list[list[int]] = []
+            rows = _FEWEST_ROWS
             for group in range(file.num_row_groups):
                 if rows >= _FEWEST_ROWS:
                     pieces.append([])

@@ -15,7 +15,7 @@ from residlens.table.contract import Run
 
 _OFFSETS = 0.01 * 2.0 ** np.arange(11)  # of the mean observation. At the last, errors hardly grow with the value.
 _MOST_ROWS = 200_000
-_POWERS = {None: 1.0, "sqrt": 0.5, "log": 0.0}  # of a site's size, to which its errors on each scale are proportional
+_FEWEST_FOR_A_SPREAD = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class ErrorScale(Stored):
         found = self.at(np.where(codes < 0, np.argsort(self.sizes)[np.isfinite(self.sizes).sum() // 2], codes))
         ratio = np.where(codes < 0, np.nan_to_num(sizes / found.sizes, nan=1, posinf=1).clip(1e-12), 1)
         transform = found.transform and replace(found.transform, offsets=found.transform.offsets * ratio)
-        power = _POWERS[transform and transform.kind]
+        power = _power(transform)
         return ErrorScale(transform, found.divisors * ratio**power, list(run.sites.categories), sizes)
 
 
@@ -86,14 +86,13 @@ def own_units(run: Run) -> ErrorScale:
 
 def learn_error_scale(run: Run, transform: Any = None) -> ErrorScale:
     """The scale that ``transform`` names; by default, for flows and the like, the one that evens out the errors."""
-    observed = np.where(np.isfinite(run.residual), run.observed, np.nan)
+    observed = _paired(run)
     kind = None if transform is None else one_of("transform", transform, (*TRANSFORMS, "none"))
     chosen = learn_transform(None if kind == "none" else kind, observed, run.site)
     if kind is None and is_amount(observed, run.site, run.roles.unit):
         chosen = _evening(run, observed)
-    divisors = np.nan_to_num(site_scales(observed, run.site, run.roles.unit), nan=1.0)
-    power = _POWERS[chosen and chosen.kind]
-    scale, site = replace(own_units(run), transform=chosen, divisors=divisors**power), run.site[run.paired]
+    divisors = _spreads(run, observed, chosen, _sites_differ(run, observed))
+    scale, site = replace(own_units(run), transform=chosen, divisors=divisors), run.site[run.paired]
     factors = pd.Series(scale.factor(observed[run.paired], np.zeros(len(site)), site))
     return replace(scale, divisors=scale.divisors / factors[factors > 0].groupby(site[factors > 0]).median().median())
 
@@ -110,21 +109,43 @@ class ScaleRule:
     @classmethod
     def of(cls, scale: ErrorScale, run: Run) -> "ScaleRule":
         """``scale`` was learned from ``run``."""
-        observed, kind = (
-            np.where(np.isfinite(run.residual), run.observed, np.nan),
-            scale.transform and scale.transform.kind,
-        )
-        spreads = site_scales(observed, run.site, run.roles.unit)
-        offset = np.median(scale.transform.offsets / _means(run, observed)) if scale.transform else 0.0
-        divisor = np.nanmedian(scale.divisors / spreads ** _POWERS[kind])
-        return cls(kind, float(offset), float(divisor), bool((np.nan_to_num(spreads, nan=1.0) != 1).any()))
+        observed, transform = _paired(run), scale.transform
+        differ, known = _sites_differ(run, observed), np.unique(run.site[run.paired])
+        offset = np.median((transform.offsets / _means(run, observed))[known]) if transform else 0.0
+        divisor = np.median((scale.divisors / _spreads(run, observed, transform, differ))[known])
+        return cls(transform.kind if transform else None, float(offset), float(divisor), differ)
 
     def scale(self, run: Run) -> ErrorScale:
         """Of another run's sites."""
-        observed = np.where(np.isfinite(run.residual), run.observed, np.nan)
-        spreads = site_spreads(observed, run.site) if self.sites_differ else np.ones(len(run.sites.categories))
+        observed = _paired(run)
         transform = Transform(self.kind, self.offset * _means(run, observed)) if self.kind else None
-        return replace(own_units(run), transform=transform, divisors=self.divisor * spreads ** _POWERS[self.kind])
+        divisors = self.divisor * _spreads(run, observed, transform, self.sites_differ)
+        return replace(own_units(run), transform=transform, divisors=divisors)
+
+
+def _paired(run: Run) -> np.ndarray:
+    return np.where(np.isfinite(run.residual), run.observed, np.nan)
+
+
+def _sites_differ(run: Run, observed: np.ndarray) -> bool:
+    return bool((np.nan_to_num(site_scales(observed, run.site, run.roles.unit), nan=1.0) != 1).any())
+
+
+def _spreads(run: Run, observed: np.ndarray, transform: Transform | None, differ: bool) -> np.ndarray:
+    """Where sites differ, each one's spread on the scale of the transform: a dry river's logarithms swing far more."""
+    if not differ:
+        return np.ones(len(run.sites.categories))
+    by_size = np.nan_to_num(site_spreads(observed, run.site), nan=1.0) ** _power(transform)
+    if transform is None:
+        return by_size
+    own = pd.Series(transform.apply(observed, run.site)).groupby(run.site)
+    spread = own.std(ddof=0)
+    return spread.where((own.count() >= _FEWEST_FOR_A_SPREAD) & (spread > 1e-6 * by_size), by_size).to_numpy()
+
+
+def _power(transform: Transform | None) -> float:
+    """Errors on its scale are proportional to this power of a site's size."""
+    return 1.0 if transform is None else 0.5 * (transform.kind == "sqrt")
 
 
 def _means(run: Run, observed: np.ndarray) -> np.ndarray:

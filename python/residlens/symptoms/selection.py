@@ -38,6 +38,11 @@ class Symptom:
     alpha: float = 1.0  # the lowest level tried at which it is significant
 
 
+def is_barred(change: Change, barred: Collection[str]) -> bool:
+    """A symptom's name bars all its forms, and "confined scale" only those of ``scale`` that have a confinement."""
+    return change.symptom in barred or (change.confinement is not None and f"confined {change.symptom}" in barred)
+
+
 def site_symptoms(series: Series, amount: bool, barred: Collection[str] = ()) -> list[Symptom]:
     """Those that are found, in the order in which they are taken off; then the others that can be sized."""
     if len(series.paired) < FEWEST_ROWS or not series.error.any():
@@ -51,7 +56,7 @@ def site_symptoms(series: Series, amount: bool, barred: Collection[str] = ()) ->
         open_ = (
             one
             for _, one in rivals
-            if one.change.symptom not in barred and not any(_follows(one.change, other, left) for other in chosen)
+            if not is_barred(one.change, barred) and not any(_follows(one.change, other, left) for other in chosen)
         )
         if (best := next((one for one in open_ if search.holds(one, left)), None)) is None:
             break
