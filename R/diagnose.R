@@ -4,6 +4,7 @@
 #' record into regimes. After Feigl et al. (2022), "Learning from mistakes".
 #'
 #' @param table A [table][residlens-package] of time, observed, simulated and drivers; or a [behavioural()] ensemble.
+#'   It may be the path of a folder of Parquet, which is read in batches of sites and learned from a sample of them.
 #' @param ... Options, with the same names and defaults as in Python:
 #'   * `observed`, `simulated`, `time`, `site`, `drivers`: the columns' roles.
 #'   * `attributes`: a data frame with a row for each site.
@@ -16,6 +17,7 @@
 #'   * `method`: `"grouped"`, or `"global"` for one PCA of all columns. `preset`: `"paper"` for the published recipe.
 #'   * `clusters`, `algorithm`: as in [cluster()].
 #'   * `trials`, `folds`: the budget of the search; with the preset, also `repeats` and `trees`.
+#'   * `output`: for a folder, the folder to which every site's rows are written.
 #'   * `scheduler`: the address of a Dask scheduler. `seed`: the same seed gives the same result in every language.
 #' @return A [result][results]. `symptoms` sizes an offset, a scale, a delay, damping, late seasons and drift, and
 #'   `suspect` dates doubtful observations. With several sites there are `sites`, `site_symptoms`, `site_groups` and

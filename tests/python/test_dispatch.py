@@ -15,8 +15,10 @@ import pytest
 from distributed import Client, LocalCluster
 
 import residlens as rl
+from national import national_table, write_by_site
 from residlens import dispatch
 from residlens.dispatch import LOCAL, connect
+from residlens.partitions import batches
 from residlens.regionalisation import prediction
 from roughness import PREDICTORS, bent_law, generated_reaches, with_noise
 
@@ -216,3 +218,36 @@ def test_the_default_never_imports_dask():
         "sys.exit('dask' in sys.modules or 'distributed' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("sample_rows", [10_000, 1200])
+def test_a_folder_gives_the_same_on_workers_of_which_one_is_killed(client, tmp_path, monkeypatch, sample_rows):
+    monkeypatch.setattr(batches, "SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 400)
+    table, options = national_table(6, days=400), {"lags": 0, "trials": 1, "clusters": 2, "drivers": ["air_temp"]}
+    folder = write_by_site((part for _, part in table.groupby("site")), tmp_path / "sites")
+    if sample_rows > len(table):
+        expected = rl.diagnose(table, **options)
+        rows = expected.table().astype({"site": "string"})
+    else:
+        expected = rl.diagnose(folder, output=tmp_path / "here", **options)
+        rows = pd.read_parquet(tmp_path / "here")
+    with killing_a_worker(client, at=11):  # in the reading of the sample, or of the first batches after it
+        found = rl.diagnose(folder, output=tmp_path / "there", scheduler=client, **options)
+    pd.testing.assert_frame_equal(found.site_table(), expected.site_table(), check_exact=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "there"), rows, check_exact=True, check_dtype=False)
+    assert found.predict(folder, output=tmp_path / "new", scheduler=client)["written"] == len(table)
+
+
+def test_workers_make_a_dask_frame_and_name_a_partition_that_fails(client, tmp_path):
+    import dask.dataframe as dd
+
+    table = national_table(3, days=100)
+    frame = dd.from_pandas(table, npartitions=4)
+    with killing_a_worker(client, at=7):  # as the rows are written
+        found = rl.compare(frame, output=tmp_path / "rows", scheduler=client)
+    pd.testing.assert_frame_equal(found.sites, rl.compare(table).sites)
+    assert len(pd.read_parquet(tmp_path / "rows")) == len(table)
+    failing = frame.map_partitions(lambda part: part if part.index[0] else part["absent"], meta=table[:0])
+    with pytest.raises(rl.ResidlensError, match="partition 0 of the Dask data frame"):
+        rl.compare(failing, scheduler=client)

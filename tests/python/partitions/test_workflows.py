@@ -131,6 +131,14 @@ def test_a_diagnosis_predicts_a_folder(folder, whole, little_memory, tmp_path):
         whole.predict(TABLE, output=tmp_path / "new")
 
 
+def test_a_correction_predicts_a_folder_from_the_command_line(folder, little_memory, cli, tmp_path):
+    corrector = rl.correct(TABLE[:1500], drivers=["rain", "air_temp"], learners=["ridge"])
+    status, out, err = cli("predict", corrector.save(tmp_path / "c.rlens"), folder, "-o", tmp_path / "new")
+    assert status == 0 and "Wrote 5,500 rows" in out and "4,000 rows at a site that was not in training" in out, err
+    expected = corrector.predict(TABLE)
+    assert_frame_equal(written(tmp_path / "new")[expected.columns], expected, check_dtype=False)
+
+
 def test_a_given_model_needs_the_whole_table(folder, little_memory):
     with pytest.raises(rl.ResidlensError, match="need the whole table"):
         rl.diagnose(folder, preset="paper")

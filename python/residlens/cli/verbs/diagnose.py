@@ -48,6 +48,7 @@ def command(
     table = folder or read_files(files, observed=observed, time=time, site=site)
 
     from residlens.cli.models import read_model
+    from residlens.cli.predictions import read_attributes
     from residlens.diagnosis.diagnose import diagnose
 
     result = diagnose(
@@ -57,7 +58,7 @@ def command(
         time=time,
         site=site,
         drivers=options.names(drivers, list(table.columns)),
-        attributes=attributes and read_files([attributes], time=False, site=site),
+        attributes=read_attributes(attributes, site),
         transform=transform,
         threshold=threshold,
         learner=learner,
