@@ -132,7 +132,7 @@ def test_a_diagnosis_predicts_a_folder(folder, whole, little_memory, tmp_path):
 
 
 def test_a_correction_predicts_a_folder_from_the_command_line(folder, little_memory, cli, tmp_path):
-    corrector = rl.correct(TABLE[:1500], drivers=["rain", "air_temp"], learners=["ridge"])
+    corrector = rl.correct(TABLE[:1500], drivers=["rain", "air_temp"], learner="ridge")
     status, out, err = cli("predict", corrector.save(tmp_path / "c.rlens"), folder, "-o", tmp_path / "new")
     assert status == 0 and "Wrote 5,500 rows" in out and "4,000 rows at a site that was not in training" in out, err
     expected = corrector.predict(TABLE)
