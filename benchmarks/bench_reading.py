@@ -133,6 +133,28 @@ def formats(folder: Path) -> None:
             commas,
             stamps(0, "%Y%m%d%H%M"),
         ),
+        "mhm": (
+            "No Day Mon Year " + " ".join(f"Q{side}_{n}" for n in range(4) for side in ("obs", "sim")),
+            count + days.dt.strftime(" %d %m %Y"),
+            spaced,
+            parts(3, 2, 1),
+        ),
+        "hbv": (
+            "Date\tQsim\tQobs\tPrecipitation\tTemperature\tAET\tPET\tSnow\tSM",
+            digits.str[:10],
+            tabs,
+            stamps(0, "%Y%m%d%H"),
+        ),
+        "simstrat": ('"",' + ",".join(f"{n}.500" for n in range(8)), count + ".0", commas, lambda peer: peer[0]),
+        "cequalw2": ("JDAY,DLT(s)," + ",".join(names[1:]), count + ".0", commas, lambda peer: peer[0]),
+        "gleon": ("datetime\t" + "\t".join(f"wtr_{n}" for n in range(8)), iso, tabs, stamps(0)),
+        "wqp": (
+            "Activity_StartDate,Activity_StartTime,Activity_StartTimeZone,Result_Characteristic,"
+            f"{','.join(names[1:])},Result_Measure",
+            iso.str.replace(" ", ",") + ",UTC,Nitrate",
+            commas,
+            lambda peer: pd.to_datetime(peer[0] + " " + peer[1], format="ISO8601", utc=True),
+        ),
         "zrxp": (
             f"#CUNITm|*|\n#LAYOUT(timestamp,{','.join(names[1:])},value)|*|",
             digits + "00",

@@ -69,3 +69,48 @@ test_that("dates that lost their class are a question", {
   names(run)[1] <- "date"
   expect_error(join(run, time = "date"), "2020-01-02", class = "residlens_error")
 })
+
+test_that("a perfect model has no error, however its files are written", {
+  file <- function(header, ...) {
+    withr::local_tempfile(lines = c(header, paste(..., sep = ",")), .local_envir = parent.frame())
+  }
+  hours <- as.POSIXct("2020-01-13", "UTC") + 3600 * 0:479
+  clock <- format(hours, "%F %R")
+  days <- as.Date("2020-01-13") + 0:19
+  flow <- round(sin(1:480 / 9) + 2, 2)
+  means <- colMeans(matrix(flow, 24))
+  perfect <- function(gauge, model, wanted, ..., observed = "observed", simulated = "simulated") {
+    table <- join(read_table(gauge), read_table(model), observed = observed, simulated = simulated, ...)
+    expect_equal(table[[simulated]], wanted)
+    expect_equal(table[[observed]], wanted)
+  }
+  totals <- file("date,Q (mm)", days, 24 * means)
+  perfect(totals, file("time,S (mm)", clock, flow), 24 * means, observed = "Q (mm)", simulated = "S (mm)")
+  closing <- file("date,hour,S (mm)", rep(days, each = 24), paste0(1:24, ":00"), flow)
+  perfect(totals, closing, 24 * means, observed = "Q (mm)", simulated = "S (mm)")
+  perfect(file("time,observed", clock, flow), file("date,simulated", days, means), means)
+  gauge <- file("date,observed", days, means)
+  perfect(gauge, file("time,simulated", paste0(days, "T00:00Z"), means), means, zone = "Pacific/Auckland")
+  dates <- seq(as.Date("2001-01-01"), as.Date("2004-12-31"), "day")
+  years <- as.numeric(format(dates, "%Y"))
+  perfect(file("year,observed", 2001:2004, 1:4), file("date,simulated", dates, years - 2000), 1:4)
+
+  run <- withr::local_tempfile(fileext = ".nc")
+  reticulate::py_run_string(local = TRUE, sprintf("
+import netCDF4
+with netCDF4.Dataset(r'%s', 'w') as data:
+    data.createDimension('time', 20), data.createDimension('ends', 2)
+    time, flow = data.createVariable('time', 'f8', ('time',)), data.createVariable('simulated', 'f8', ('time',))
+    time.units, time.bounds, flow.cell_methods = 'days since 2020-01-13 00:00 -06:00', 'ends', 'time: mean'
+    time[:], flow[:] = list(range(1, 21)), [%s]
+    data.createVariable('ends', 'f8', ('time', 'ends'))[:] = list(zip(range(20), range(1, 21)))
+", run, toString(means)))
+  perfect(gauge, run, means)
+
+  weather <- file("time,rain (mm hour-1),RR (mm),wind_dir", clock, 1, 1, c(340, 40))
+  drivers <- join(read_table(gauge), read_table(weather))
+  expect_equal(unlist(drivers[1, 3:5], use.names = FALSE), c(1, 24, 10))
+  rdb <- c("agency_cd\tsite_no\tdatetime\t1_00060_00003", "5s\t15s\t20d\t14n")
+  sites <- c(rdb, "USGS\t01491000\t2020-01-13\tIce", rdb, "USGS\t01645000\t2020-01-13\t5")
+  expect_identical(read_table(withr::local_tempfile(lines = sites))[["1_00060_00003"]], c(NA, 5))
+})

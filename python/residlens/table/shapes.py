@@ -18,7 +18,7 @@ from residlens.table.values import label_text
 _UNIT_IN_NAME = re.compile(r"\s*(\[[^\]]*\]|\((?!obs|sim)[^)]*\))\s*$", re.IGNORECASE)
 _OBSERVED = re.compile(r"(?i)\(?(obs(erved)?|meas(ured)?)\)?(?![a-z])")
 _SIMULATED = re.compile(r"(?i)\(?(sim(ulated)?|mod(ell?ed)?)\)?(?![a-z])")
-_NUMBERED = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)(\D*)")
+_NUMBERED = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?)(\D*)")
 _RESULT_WORDS = {"result", "value", "va", "measure", "observed", "simulated"}
 
 
@@ -131,7 +131,7 @@ def shape_of_pairs(table: pd.DataFrame) -> dict[str, str]:
 def other_gauges(columns: Sequence[str], observed: str, units: Mapping[str, str]) -> list[str]:
     """The columns that hold the same quantity as ``observed``, measured at another gauge or depth."""
     marked = [name for name, _ in pairs(columns).values()]
-    alike = marked if observed in marked else []
+    alike = marked if observed in marked or units.get(observed) else []
     if (own := _NUMBERED.fullmatch(observed)) and own[1] != "column_":
         numbered = filter(None, map(_NUMBERED.fullmatch, columns))
         alike += [found[0] for found in numbered if found.group(1, 3) == own.group(1, 3)]
@@ -143,7 +143,8 @@ def _site_labels(stems: list[str]) -> list[str]:
     found = [_NUMBERED.fullmatch(stem) for stem in stems]
     if not all(found) or len({one.group(1, 3) for one in found if one}) > 1:
         return stems
-    return [label_text(float(one[2])) if "." in one[2] else one[2] for one in found if one]
+    numbers = [one[2].replace(",", ".") for one in found if one]
+    return [label_text(float(number)) if "." in number else number for number in numbers]
 
 
 def lengthened(table: pd.DataFrame, wide: str | bool, site: str | None = None) -> pd.DataFrame:

@@ -17,7 +17,7 @@ MEANINGS = ("steps", "digits", "serial", "unix")
 DATE_WORDS = {"date", "dates", "datetime", "timestamp", "datum", "fecha", "dato", "yyyymmdd"}
 SECONDS_IN = {"day": 86_400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 
-_DIGITS = {6: "%Y%m", 7: "%Y%j", 8: "%Y%m%d", 10: "%Y%m%d", 12: "%Y%m%d", 14: "%Y%m%d"}
+_DIGITS = {4: "%Y", 6: "%Y%m", 7: "%Y%j", 8: "%Y%m%d", 10: "%Y%m%d", 12: "%Y%m%d", 14: "%Y%m%d"}
 _SERIAL_ZERO = pd.Timestamp("1899-12-30")
 _SERIAL_1950, _SERIAL_1990, _SERIAL_2100 = 18_264, 32_874, 73_051  # As R's date, the serial of 1990 is in 2060.
 _LONGEST_SECONDS = 2.5e11  # about 8,000 years
@@ -127,7 +127,7 @@ def likely_meaning(values: np.ndarray, name: str, from_file: bool = False) -> st
 
 
 def _from_digits(values: np.ndarray) -> pd.DatetimeIndex:
-    """YYYYMM, YYYYDDD or YYYYMMDD, then any of hh, mm and ss. The hour may be 24."""
+    """YYYY, YYYYMM, YYYYDDD or YYYYMMDD, then any of hh, mm and ss. The hour may be 24."""
     known = (values > 0) & (values < 1e14) & (values % 1 == 0)
     width = len(str(int(np.median(values[known])))) if known.any() else 0
     if width not in _DIGITS:

@@ -17,6 +17,7 @@ micro- = 1e-6 = μ- = µ- = u-
 milli- = 1e-3 = m-
 centi- = 1e-2 = c-
 deci- = 1e-1 = d-
+deca- = 1e1 = da-
 hecto- = 1e2 = h-
 kilo- = 1e3 = k-
 mega- = 1e6 = M-
@@ -29,17 +30,20 @@ degC = kelvin; offset: 273.15 = C = celsius = degc
 degF = 5 / 9 * kelvin; offset: 233.15 + 200 / 9 = F = fahrenheit = degf
 minute = 60 * second = min
 hour = 60 * minute = h = hr
-day = 24 * hour = d
-year = 365.25 * day = yr = a
-month = year / 12
+day = 24 * hour = d = dd
+week = 7 * day = wk
+year = 365.25 * day = yr = a = y
+month = year / 12 = mon = mo
 inch = 0.0254 * meter = in = inches
 foot = 12 * inch = ft = feet
 mile = 5280 * foot = mi
 hectare = 1e4 * meter ** 2 = ha
 acre = 43560 * foot ** 2 = ac
 liter = 1e-3 * meter ** 3 = L = l = litre
+acre_foot = acre * foot = af
+mcm = 1e6 * meter ** 3
 gallon = 231 * inch ** 3 = gal
-tonne = 1e6 * gram = t
+tonne = 1e6 * gram = t = mt
 pound = 453.59237 * gram = lb
 cfs = foot ** 3 / second = _ = cusec
 cms = meter ** 3 / second = _ = cumec
@@ -55,10 +59,16 @@ mb = 100 * pascal
 percent = 0.01
 fraction = 1
 """
-_SPECIES = re.compile(r" as (\w+)$")  # as in 'mg/L as N'
+# What a mass is of, as in 'mg/L as N' or 'mg NO3/L'.
+_SPECIES = re.compile(r" as (\w+)$|(?<=g)(?<![dD]eg)[ -]?((?:NO[23]|NH4|PO4)(?:-[NP])?|CaCO3|SiO2|O2|Si|[NPC])\b")
+_LABEL = re.compile(r"(?!m[23])[A-Za-z]\d")  # S1 and M2 name scenarios and models.
 _SPELLINGS = (
     (r"(?i)^(?:°|o|deg(?:rees?)?)[ _]?([cfk])(?:elsius|ahrenheit|elvin)?$", lambda found: f"deg{found[1].upper()}"),
-    (r"\b([kmuμn]?g)[ -]?(?:N|P|C|O2|Si)\b", r"\1"),
+    # Where the field's habits differ from SI: megalitres a day, millions of cubic metres, and a careless capital.
+    (r"(?i)^ml(?=[/ ]d)", "ML"),
+    (r"^Mm\^?3", "mcm"),
+    (r"^Mg(?=[/ ][lL])", "mg"),
+    (r"^m3s$", "m3/s"),
     ("[−⁻]", "-"),
     (r"\b(W|MJ|mm|m|[kmuμ]?g)([msdhLl]-\d)", r"\1 \2"),  # Wm-2, ms-1
     (r"(?<=[a-zA-Z\d])[.·](?=[a-zA-Z])|(?<=[a-z])-(?=[a-z])", " "),
@@ -82,16 +92,29 @@ def _registry() -> Any:
 @cache
 def _parsed(unit: str) -> Any:
     """pint's unit, or None."""
+    if _LABEL.fullmatch(unit):
+        return None
     text = _SPECIES.sub("", unicodedata.normalize("NFKC", unit).strip())
-    for pattern, replacement in _SPELLINGS:
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
-    registry = _registry()
-    for spelling in (text, text.lower()) if 0 < len(text) < 60 and not re.search(r"\d\s*(\*\*|\^)", text) else ():
+    for spelling in (text, text.lower()) if 0 < len(text) < 60 else ():
+        for pattern, replacement in _SPELLINGS:
+            spelling = re.sub(pattern, replacement, spelling)  # type: ignore[call-overload]
+        if re.search(r"\d\s*(\*\*|\^)", spelling):  # A power of a number may take for ever.
+            return None
         try:
-            return registry.parse_units(spelling)
+            return _registry().parse_units(spelling)
         except Exception:  # Text that is no unit fails in pint's tokenizer, its parser or its arithmetic.
             continue
     return None
+
+
+def is_known(unit: str) -> bool:
+    """Whether a text is a unit that can be converted."""
+    return _parsed(unit) is not None
+
+
+def _species(unit: str) -> str | None:
+    found = _SPECIES.search(unit)
+    return (found[1] or found[2]).rpartition("-")[2].lower() if found else None
 
 
 def _like(unit: str, *examples: str) -> bool:
@@ -130,7 +153,7 @@ def converted(
     if not unit or not other_unit or unit == other_unit:
         return values
     said, source, target = f"{one} is in {unit}, but {other} is in {other_unit}.", _parsed(unit), _parsed(other_unit)
-    species = {found[1].lower() for text in (unit, other_unit) if (found := _SPECIES.search(text))}
+    species = {_species(unit), _species(other_unit)} - {None}
     if len(species) < 2 and (source is None or target is None):
         if source is target or "ton" not in plain(unit + other_unit):
             notes += [] if plain(unit) == plain(other_unit) else [f"{said} They are taken to be the same unit."]

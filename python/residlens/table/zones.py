@@ -29,7 +29,7 @@ _FAMILIAR = (
 
 def offset_seconds(text: str) -> float:
     """Seconds east of UTC for '+02:00', 'GMT-5' or 'EDT'. NaN for anything else."""
-    text = text.strip().upper()
+    text = text.strip().upper().removesuffix(".")
     if (found := _OFFSET.fullmatch(text)) and int(found[2]) <= 14:
         return (-1 if found[1] == "-" else 1) * (3600.0 * int(found[2]) + 60 * int(found[3] or 0))
     return 3600 * _HOURS_EAST.get(text, np.nan)

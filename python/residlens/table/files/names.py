@@ -8,6 +8,7 @@ from residlens.table.columns import matching, names_labels, words
 from residlens.table.files.cells import Row
 from residlens.table.files.options import ReadOptions
 from residlens.table.times import DATE_WORDS
+from residlens.table.units import is_known
 
 # Names as ``words`` joins them. 'mm' is in two sets, and is a minute once a month has been found.
 PARTS = {
@@ -33,6 +34,8 @@ _UNIT = re.compile(
 )
 _NO_UNIT = re.compile(r"-+|\d+[sdn]|TS|RN|Smp|Avg|Tot|1|#|(?i:none|na|unitless|units?:?)")
 _IN_NAME = re.compile(r"[(\[]([^()\[\]]+)[)\]]|, ([^(]+)| (°[CF]|[^\s()\[\]]+/[^\s()\[\]]+)$")
+_COMPOUND = re.compile(r"(?i)[a-z\d³²] ?/ ?[a-z]|[a-z][-−⁻][1-3¹²³]| per |^(?:acre|ac|af$|tonne|mcm$|mgd$|dam)")
+_FLOW_SUFFIX = re.compile(r"(?i)[ _.](cfs|cms|cumecs|m3s)$")
 _ZONE = re.compile(r"(?<![A-Za-z])(?:UTC|GMT)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![A-Za-z])")
 _SPELLING = {"dmy": r"dd?\W+mm?\W+yy", "mdy": r"mm?\W+dd?\W+yy", "ymd": r"yy\W+mm?\W+dd?"}
 
@@ -95,11 +98,17 @@ def distinct_names(cells: Row, notes: list[str]) -> list[str]:
     return names
 
 
+def _spells_unit(text: str) -> bool:
+    """Whether part of a name is a unit. pint is slow to load, and is asked only about what may be a compound one."""
+    return is_unit(text) or bool(_COMPOUND.search(text) and is_known(text))
+
+
 def units_of(names: list[str], units_row: Row) -> dict[str, str]:
-    """Each column's unit: from the row of units, or from a name such as 'Q (m3/s)' or 'Temp, °C'."""
+    """Each column's unit: from the row of units, or from a name such as 'Q (m3/s)', 'Q_cfs' or 'Temp, °C'."""
     units = {}
     for name, cell in zip(names, [*units_row, *[""] * len(names)], strict=False):
-        in_name = [text for found in _IN_NAME.findall(name) if is_unit(text := "".join(found).strip())]
+        in_name = [text for found in _IN_NAME.findall(name) if _spells_unit(text := "".join(found).strip())]
+        in_name += _FLOW_SUFFIX.findall(name)
         unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", clean_text(cell)) or "".join(in_name[:1])
         if unit and not _NO_UNIT.fullmatch(unit):
             units[name] = unit

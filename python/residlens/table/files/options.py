@@ -97,7 +97,8 @@ def _where(given: Any) -> dict[str, list[str]]:
 
 def _origin(given: Any) -> Origin:
     bare = "since" not in str(given).lower()
-    if not (found := since(f"days since {given}" if bare else str(given))):
+    date = f"{given}-01-01" if str(given).isdecimal() and len(str(given)) == 4 else given
+    if not (found := since(f"days since {date}" if bare else str(given))):
         raise ResidlensError(f"origin must be like '1981-01-01' or 'hours since 1981-01-01 06:00', not {given!r}.")
     return Origin(*found, bare)
 

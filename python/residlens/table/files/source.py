@@ -82,6 +82,8 @@ class Source:
     def header(self, pattern: str, within: int = 30) -> tuple[int, str] | None:
         """The place of the first line whose names, bare and with commas between, match; and that line's separator."""
         for at, line in enumerate(self.head[:within]):
+            # A comma between digits is a decimal one, in a line that has another separator.
+            line = re.sub(r"(?<=\d),(?=\d)", ".", line) if ";" in line or "\t" in line else line
             if re.match(pattern, re.sub(r"\s*[,;\t]\s*", ",", line.replace('"', "").strip(" ")), re.IGNORECASE):
                 return at, max(",;\t", key=line.count)
         return None

@@ -228,12 +228,16 @@ def _dated(
             share = (columns[clock.name] - start) / length
             sides = [side for side, at in STAMPS.items() if np.allclose(share, at, atol=0.06 if at == 0.5 else 1e-4)]
             periods["stamp"] = next(iter(sides), "start")
-            if not sides or (sides == ["middle"] and not np.allclose(share, 0.5, atol=1e-4)):
+            # CDO bounds a day's mean by its first and last samples, such as 00:00 and 23:00. It stands for the day.
+            steps = np.diff(np.unique(start))
+            sampled = len(steps) > 0 and 0.749 < length.max() / steps.min() < 0.9999 and not np.ptp(length.round(6))
+            if sampled or not sides or (sides == ["middle"] and not np.allclose(share, 0.5, atol=1e-4)):
                 periods["stamp"], columns[clock.name] = "start", start
                 notes.append("Each row is stamped at the start of its bounds.")
             first = times(clock, ends.reshape(-1, 2)[0], [])
             if (
-                np.allclose(length, length.max(), rtol=1e-4)
+                not sampled
+                and np.allclose(length, length.max(), rtol=1e-4)
                 and (seconds := (first[1] - first[0]).total_seconds()) < 28 * DAY
             ):
                 periods["period"] = (

@@ -19,7 +19,7 @@ _HEADER = r"(?:Datetime)?(?:[, ]+-?\d+\.\d+(?:E[-+]\d+)?)+,?$"
 def recognises(source: Source) -> bool:
     if not (found := source.header(_HEADER, 8)):
         return False
-    numbered = [bool(re.match(r'\s*"?\d+\.\d+', line)) for line in source.head[: found[0] + 4]]
+    numbered = [bool(re.match(r'\s*"?\d+[.,]\d+', line)) for line in source.head[: found[0] + 4]]
     return not any(numbered[: found[0]]) and any(numbered[found[0] + 1 :])
 
 
@@ -38,6 +38,6 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
             table,
             units=dict.fromkeys(levels, {"T": "°C"}.get(name)),
             meaning=dict.fromkeys(levels, "instant"),
-            profile="depth" if pd.to_numeric(levels).max() <= 0 else "height",
+            profile="depth" if pd.to_numeric(levels.str.replace(",", ".")).max() <= 0 else "height",
             shape={"wide": name, "role": "simulated"},
         )

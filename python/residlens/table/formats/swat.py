@@ -67,13 +67,15 @@ def _times(printed: pd.Series, source: Source) -> np.ndarray:
     codes, distinct = pd.factorize(printed)
     number = np.array([np.nan if "." in text else int(text) for text in distinct])[codes]
     years, within = pd.Series(np.where(number > 366, number, np.nan)), np.where(number <= 366, number, np.nan)
-    if np.isnan(within).all():
+    if not within[0] > 0:
         return (years.to_numpy() - 1970).astype("M8[Y]")
     if years.notna().any():
         year = years.bfill().fillna(years.max() + 1).to_numpy()
         return (12 * (year - 1970) + within - 1).astype("M8[M]")
     new_year = np.diff(within, prepend=0) < 0
     year = _first_year(source) + np.cumsum(new_year)
+    if new_year.any() and np.nanmax(within) == 12:  # months, from which the years' rows were deleted
+        return (12 * (year - 1970) + within - 1).astype("M8[M]")
     days = (year - 1970).astype("M8[Y]").astype("M8[D]") + (within - 1).astype("m8[D]")
     if np.any(np.diff(days)[new_year[1:]] != np.timedelta64(1, "D")):
         raise ResidlensError(
@@ -91,7 +93,7 @@ def _first_year(source: Source) -> int:
     found = re.findall(r"(\d+)\s*\|\s*(?:IYR|NYSKIP)\b", settings.read_text("latin-1")) if settings.is_file() else []
     if len(found) != 2:
         raise ResidlensError(
-            "A daily output.rch does not give its years. Keep the run's file.cio beside it, or give the first printed "
+            "This output.rch does not give its years. Keep the run's file.cio beside it, or give the first printed "
             f"year, such as {how_to_give('origin', '1990-01-01')}."
         )
     return sum(map(int, found))

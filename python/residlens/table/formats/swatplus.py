@@ -14,11 +14,13 @@ from residlens.table.files.source import Source, declared
 
 TITLE = "SWAT+ output"
 _HEADER = re.compile(r"\s*jday\s+mon\s+day\s+yr\s+unit\s")
+_CSV_HEADER = "jday,mon,day,yr,unit,"
+_DATE = ["yr", "mon", "day"]
 _LABELS = ("name", "type", "plant_cov", "mgt_ops")
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_HEADER.match, source.head[:3]))
+    return any(map(_HEADER.match, source.head[:3])) or bool(source.header(_CSV_HEADER, 3))
 
 
 def _in_line(line: str, header: str) -> dict[int, str]:
@@ -28,6 +30,24 @@ def _in_line(line: str, header: str) -> dict[int, str]:
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
+    found = source.header(_CSV_HEADER, 3)
+    for table in source.general(header=found[0] + 1, time=_DATE) if found else [_spaced(source)]:
+        meaning = {name: "mean" for name, unit in table.attrs["units"].items() if unit.endswith("/s")}
+        table = _whole_periods(table) if source.rows is None else table
+        yield declared(table, meaning=meaning, site_from="unit", shape={"simulated": "flo_out"})
+
+
+def _whole_periods(table: pd.DataFrame) -> pd.DataFrame:
+    """Without a last month or year that the end of the run cut short."""
+    dates = pd.DatetimeIndex(table["time"].dropna().unique())
+    for period, whole in (("year", dates.is_year_end), ("month", dates.is_month_end)):
+        if len(dates) > 2 and whole[:-1].all() and not whole[-1]:
+            table.attrs["notes"].append(f"The last {period} is cut short on {dates[-1].date()}, and is left out.")
+            return table[table["time"] != dates[-1]]
+    return table
+
+
+def _spaced(source: Source) -> pd.DataFrame:
     at = next(at for at, line in enumerate(source.head) if _HEADER.match(line))
     header, skip = source.head[at], at + 1
     names, units = header.split(), {}
@@ -40,7 +60,4 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
     names = distinct_names(names, [])
     frame = source.spaced(skip, names, labels=_LABELS)
     known = {names[place]: unit for place, unit in units.items() if unit.strip("-")}
-    meaning = {name: "mean" for name, unit in known.items() if unit.endswith("/s")}
-    table = source.finish(frame, time=["yr", "mon", "day"])
-    shape = {"simulated": "flo_out"}
-    yield declared(table, units=known, meaning=meaning, site_from="unit", shape=shape)
+    return declared(source.finish(frame, time=_DATE), units=known)

@@ -44,7 +44,7 @@ _STATES = {
     "level",
 }
 _STATES |= {"stage", "depth", "volume", "deficit", "rate", "intensity", "flag", "type", "temp"}
-_DIRECTIONS = {"dir", "direction", "wd", "wdir", "winddir", "azimuth", "bearing", "windrichtung"}
+_DIRECTIONS = {"dir", "direction", "wd", "wdir", "winddir", "winddirection", "azimuth", "bearing", "windrichtung"}
 _PAIRS_TO_TRY = 200  # or up to ten times as many, where each has few rows
 _FEWEST_TO_JUDGE, _FEWEST_TO_CORRELATE = 4, 20
 
@@ -153,7 +153,8 @@ def _by_month(rows: Axis) -> Axis:
 def is_direction(name: str, unit: str) -> bool:
     """Whether a column holds compass bearings, which are averaged as vectors."""
     named = {word.rstrip("0123456789") for word in words(name)}
-    return bool(_DIRECTIONS & named) and not {"sd", "std", "sw", "rad"} & named and unit.lower()[:3] in ("", "°", "deg")
+    bearing = _DIRECTIONS & named or ("dd" in named and unit in ("°", "deg"))
+    return bool(bearing) and not {"sd", "std", "sw", "rad"} & named and unit.lower()[:3] in ("", "°", "deg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -366,8 +367,9 @@ def _unsettles(rival: _Fit, usual: _Fit, differ: bool) -> bool:
     one, other = usual.pairing, rival.pairing
     if np.isinf(usual.misfit):
         return np.isfinite(rival.errors).sum() >= _FEWEST_TO_JUDGE
-    if not differ and not one.observed.stamp and not one.simulated.stamp:
-        # Like steps meet at like times. A model may well be a step late, but it is never a copy of the observations.
+    both = one.observed, one.simulated
+    if not differ and (all(side.axis.calendar for side in both) or not any(side.stamp for side in both)):
+        # Like dates or times meet. A model may well be a step late, but it is never a copy of the observations.
         return rival.misfit < 1e-4 * usual.misfit
     if np.isfinite(rival.errors).sum() < _FEWEST_TO_JUDGE:
         return rival.misfit < 1e-9 * usual.misfit

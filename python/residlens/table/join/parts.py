@@ -16,16 +16,18 @@ from residlens.table.columns import (
     check_size,
     how_to_give,
     matching,
+    names_labels,
     no_such_column,
     optional_column,
     time_column,
     words,
 )
+from residlens.table.files.names import PARTS, part_name
 from residlens.table.files.options import ReadOptions, by_column
 from residlens.table.join.align import Axis
 from residlens.table.read import read_with
 from residlens.table.shapes import as_implied, shaped
-from residlens.table.times import arrange, as_times
+from residlens.table.times import arrange, as_times, numbered_times
 from residlens.table.values import is_numeric, label_text, measurements
 from residlens.table.zones import in_zone, named_zone, zone_name
 
@@ -166,19 +168,37 @@ def _part(name: str, frame: pd.DataFrame, time: str | None, site: str | None) ->
     try:
         column = time_column(frame, time if matching([*frame.columns, str(frame.index.name)], time or "") else None)
     except ResidlensError:
-        if not sites or frame[sites[0]].duplicated().any():
+        if sites and not frame[sites[0]].duplicated().any():
+            return Part(name, frame, sites[0], attrs)
+        if not (column := next(filter(_names_years, frame.columns), None)):
             raise
-        return Part(name, frame, sites[0], attrs)
     times = as_times(frame.index.to_series() if column is None else frame[column], column or "index", attrs["notes"])
     frame = frame.reset_index(drop=True) if column is None else frame.drop(columns=column)
     frame = frame.rename(columns={other: f"{other}_2" for other in matching(frame.columns, "time")})
     frame.insert(0, "time", times.array)
-    attrs["time_from"] = [*attrs.get("time_from", []), *([time] if time else [])]
+    attrs["time_from"] = [*attrs.get("time_from", []), *filter(None, [time, _names_years(column) and column])]
     return Part(name, frame, sites[0] if sites else None, attrs)
+
+
+def _names_years(name: Any) -> bool:
+    return part_name(str(name)) in PARTS["year"]
+
+
+def _by_year(part: Part) -> Part:
+    """A table whose step numbers are years, with the first day of each."""
+    if part.dated or not part.timed or not any(map(_names_years, part.attrs["time_from"])):
+        return part
+    return replace(part, frame=part.frame.assign(time=numbered_times(part.frame["time"], "year", [], "digits").array))
+
+
+def _is_daily(times: pd.Series) -> bool:
+    """Whether all are at one time of day."""
+    return (times - times.dt.normalize()).nunique() == 1
 
 
 def on_one_clock(parts: list[Part], zone: str | None, notes: list[str]) -> list[Part]:
     """Give every table a zone, or leave them all without. Times of unlike kinds are refused."""
+    parts = [_by_year(part) for part in parts] if any(part.dated for part in parts) else parts
     timed = [part for part in parts if part.timed]
     dated = [part for part in timed if part.dated]
     if 0 < len(dated) < len(timed):
@@ -193,9 +213,10 @@ def on_one_clock(parts: list[Part], zone: str | None, notes: list[str]) -> list[
         return parts
     chosen = None if zone is None else named_zone(zone)
     zones = {part.name: part.zone or stated.get(part.name) or chosen for part in dated}
-    # A date is a local one. It needs no zone beside other dates, or beside times that are local too.
+    # A date is a local one. It needs no zone beside other days, or beside times that are local too.
     dates = [part.name for part in dated if pd.DatetimeIndex(part.frame["time"].dropna()).is_normalized]
-    local = [found for name, found in zones.items() if found and (name in dates or zone_name(found) != "UTC")]
+    days = [part.name for part in dated if _is_daily(part.frame["time"])]
+    local = [found for name, found in zones.items() if found and (name in days or zone_name(found) != "UTC")]
     if len(set(local)) == 1 and len(set(filter(None, zones.values()))) == 1:
         zones |= {name: local[0] for name in dates if zones[name] is None}
     if bare := [name for name, found in zones.items() if found is None]:
@@ -236,6 +257,9 @@ def site_codes(
     """For each of the base's sites, the code in ``offered`` of the site that serves it, or -1."""
     wanted = base.sites.categories
     if not (part.site and base.site):
+        if len(offered.categories) > 1 and (reach := _only_reach(base, match, offered.categories)) is not None:
+            notes.append(f"Paired {base.name} with site {offered.categories[reach]} of {part.name}.")
+            return np.array([reach])
         if len(offered.categories) > 1:
             keep = how_to_give("where", f"{part.site}={offered.categories[0]}")
             raise ResidlensError(
@@ -270,6 +294,16 @@ def site_codes(
     if (codes < 0).any():
         notes.append(f"{part.name}: There are no rows for sites {listing(wanted[codes < 0], 5)}.")
     return codes
+
+
+def _only_reach(base: Part, match: list[tuple[str, str]], offered: pd.Index) -> int | None:
+    """For one gauge's table: the place in ``offered`` of the only match, or of the match for a label that it holds."""
+    if len(match) > 1:
+        labels = [base.frame[name] for name in base.columns if names_labels(name)]
+        own = pd.Index(list({label_text(one.dropna().iloc[0]) for one in labels if one.nunique() == 1}), dtype=object)
+        match = [pair for pair in match if _positions(pd.Index(pair[:1]), own)[0] >= 0]
+    found = _positions(pd.Index(match[0][1:]), offered)[0] if len(match) == 1 else -1
+    return int(found) if found >= 0 else None
 
 
 def _positions(wanted: pd.Index, offered: pd.Index) -> np.ndarray:
