@@ -7,6 +7,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from residlens.errors import ResidlensError, listing
 from residlens.table.columns import words
@@ -53,7 +55,8 @@ def without_marks(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     if column.dtype.kind != "O":
         return column, sides
     text = column.astype(str)
-    if not (marked := text.str.contains(LIMIT + r"[-+.\d]", na=False).to_numpy(dtype=bool)).any():
+    found = pc.match_substring_regex(pa.array(text, pa.large_string(), from_pandas=True), LIMIT + r"[-+.\d]")
+    if not (marked := np.asarray(found.fill_null(False))).any():
         return column, sides
     sides[marked] = np.where(text[marked].str.contains("[<≤]"), -1, 1)
     return column.astype(object).mask(marked, text.str.replace(LIMIT, "", regex=True).to_numpy(dtype=object)), sides

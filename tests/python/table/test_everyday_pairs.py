@@ -210,3 +210,16 @@ def test_formats_survive_a_spreadsheet(read):
     moved = read("A [m3/s],hour,date,time\n1,00:00:00,2020-01-13,0\n2,00:00:00,2020-01-14,1\n3,00:00:00,2020-01-15,2\n")
     assert moved["time"].dt.day.tolist() == [13, 14, 15]
     assert str(read("date,time,tz_cd,Q\n2020-01-13,08:00,MST.,1\n")["time"].iloc[0]) == "2020-01-13 08:00:00-07:00"
+
+
+def test_the_portals_fractions_and_blanks_are_not_mixed_with_the_samples(read):
+    text = (
+        "ActivityStartDate,ActivityStartTime/Time,ActivityStartTime/TimeZoneCode,ActivityTypeCode,CharacteristicName,"
+        "ResultSampleFractionText,ResultMeasureValue\n2020-01-13,08:00:00,MST,Sample-Routine,Phosphorus,Total,0.3\n"
+        "2020-01-14,08:00:00,MST,Sample-Routine,Phosphorus,Dissolved,0.1\n"
+        "2020-01-15,08:00:00,MST,Quality Control Sample-Field Blank,Phosphorus,Total,0.001\n"
+    )
+    with pytest.raises(rl.ResidlensError, match="--where fraction=Total"):
+        read(text, where={"quantity": "Phosphorus"})
+    assert read(text, where={"fraction": "Total"})["ResultMeasureValue"].tolist() == [0.3]
+    assert read(text, where={"fraction": ["Total", "Dissolved"]})["ResultMeasureValue"].tolist() == [0.3, 0.1]

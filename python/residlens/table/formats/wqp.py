@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from residlens.errors import ResidlensError, listing
 from residlens.table.censoring import remark_name, remarks, without_marks
-from residlens.table.columns import matching
+from residlens.table.columns import how_to_give, matching
 from residlens.table.files.source import Source, declared
 from residlens.table.shapes import in_one_unit, rows_where
 
@@ -22,6 +23,9 @@ _COLUMNS = {
     "depth": ("ActivityDepthHeightMeasure/MeasureValue", "Activity_DepthHeightMeasure"),
     "quantity": ("CharacteristicName", "Result_Characteristic"),
     "fraction": ("ResultSampleFractionText", "Result_SampleFraction"),
+    "speciation": ("MethodSpeciationName", "Result_MethodSpeciation"),
+    "medium": ("ActivityMediaName", "Activity_Media"),
+    "activity": ("ActivityTypeCode", "Activity_TypeCode"),
     "result": ("ResultMeasureValue", "Result_Measure"),
     "unit": ("ResultMeasure/MeasureUnitCode", "Result_MeasureUnit"),
     "condition": ("ResultDetectionConditionText", "Result_ResultDetectionCondition"),
@@ -51,13 +55,14 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
     short = {part: cells[column[part]] for part in ("quantity", "fraction") if part in column}
     cells = pd.concat([time, pd.DataFrame(short), cells], axis=1).copy()
     cells = cells[rows_where(cells, source.options)[0]].copy() if source.options.where else cells
-    values, sides = _results(cells, column, notes)
     result, one_quantity = column["result"], cells["quantity"].nunique() == 1
+    asked = [found for name in source.options.where for found in matching(cells.columns, name)]
+    cells = _one_series(cells, column, asked, notes) if one_quantity else cells
+    values, sides = _results(cells, column, notes)
     if one_quantity:  # The other columns describe the sampling and the laboratory, and would pass for drivers.
-        asked = [found for name in source.options.where for found in matching(cells.columns, name)]
         core = [column[part] for part in ("site", "depth", "result", "unit") if part in column]
         cells = cells[list(dict.fromkeys(["time", "quantity", *asked, *core]))].dropna(how="all", axis=1)
-    worded = [name for name in cells if pd.to_numeric(cells[name].dropna(), errors="coerce").hasnans]
+    worded = [name for name in cells if _has_words(cells[name])]
     frame = source.typed(cells, text=worded).copy()
     frame = frame.assign(**{result: values} | ({remark_name(result): remarks(sides)} if sides.any() else {}))
     frame.attrs = {"notes": notes}
@@ -66,6 +71,28 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
         table = in_one_unit(table, result, column["unit"])
     site = column["site"] if column.get("site") in table and table[column["site"]].nunique() > 1 else None
     yield declared(table, site_from=site, shape={"observed": result} if one_quantity else None)
+
+
+def _has_words(cells: pd.Series) -> bool:
+    return bool(pd.to_numeric(cells.drop_duplicates().dropna(), errors="coerce").hasnans)
+
+
+def _one_series(cells: pd.DataFrame, column: dict[str, str], asked: list[str], notes: list[str]) -> pd.DataFrame:
+    """One quantity's results without the laboratory's blanks and spikes. Dissolved and total are not mixed unasked."""
+    if "activity" in column and column["activity"] not in asked:
+        checks = cells[column["activity"]].str.contains("blank|spike|reference", case=False, na=False)
+        notes += [f"{checks.sum():,} results are of blanks, spikes or references, and are left out."] * bool(
+            checks.any()
+        )
+        cells = cells[~checks].copy()
+    for part in ("medium", "fraction", "speciation"):
+        name = part if part in cells else column.get(part)
+        if name and not {name, column[part]} & set(asked) and len(kinds := cells[name].dropna().unique()) > 1:
+            raise ResidlensError(
+                f"Its results differ in their {part}: {listing(kinds)}. "
+                f"Keep those that your model gives, as in {how_to_give('where', f'{name}={kinds[0]}')}."
+            )
+    return cells
 
 
 def _results(cells: pd.DataFrame, column: dict[str, str], notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
