@@ -48,11 +48,11 @@ class Result(Stored):
         plots = self._view().PLOTS
         return draw(plots[next(iter(plots)) if kind is None else one_of("kind", kind, plots)], self, ax, **options)
 
-    def report(self, path: PathLike) -> Path:
-        """Write one self-contained HTML file."""
+    def report(self, path: PathLike, sites: Any = None) -> Path:
+        """Write one self-contained HTML file. Its timeline opens on ``sites``, and holds them where not all fit."""
         from residlens.report.page import render
 
-        html = render(self._view().page(self))
+        html = render(self._view().page(self), sites)
         with replacing(path) as scratch:
             scratch.write_text(html, encoding="utf-8")
         return Path(path)

@@ -11,6 +11,7 @@ import typer
 
 import residlens
 from residlens.cli import verbs
+from residlens.cli.collector import spare_imports
 from residlens.cli.inputs import with_reading_options
 from residlens.cli.outputs import clearing_earlier_outputs
 from residlens.errors import ResidlensError
@@ -43,6 +44,8 @@ for _verb in pkgutil.iter_modules(verbs.__path__):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a verb. A fault in the input ends in one message and exit status 1."""
+    if arguments is None:  # The process is ours.
+        spare_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a column's name may not fit the console's encoding
     try:

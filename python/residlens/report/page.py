@@ -1,24 +1,26 @@
 """The one report template: findings first, then sections of text, figures and tables, then the settings."""
 
-import base64
-import io
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 import residlens
-from residlens.progress import progress
-from residlens.report.style import Plot, draw
+from residlens.errors import ResidlensError
+from residlens.report.pictures import drawing
+from residlens.report.style import Plot
+from residlens.report.timeline import TITLE, Timeline
+from residlens.report.timeline.packing import pack
 from residlens.report.words import number
+from residlens.table.values import label_text
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "xgboost-cpu", "numba", "optuna")
 _MOST_TABLE_ROWS = 120
-_DOTS_PER_INCH = 140
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Figure:
     plot: Plot
     caption: str
     options: dict[str, Any] = field(default_factory=dict)
+    still: bool = False  # It stands in for the timeline, in print and where scripts are off.
     tag: ClassVar[str] = "figure"
 
 
@@ -47,6 +50,12 @@ class Section:
 
     title: str
     blocks: Sequence[str | Figure | Table]
+    folded: bool = False  # as checks are, until the reader opens it or prints
+
+
+def explore(stills: Sequence[Figure], *after: str | Figure | Table) -> Section:
+    """The section that shows the page's timeline, or else ``stills``."""
+    return Section(TITLE, [*(replace(figure, still=True) for figure in stills), *after])
 
 
 @dataclass(frozen=True)
@@ -58,29 +67,24 @@ class Page:
     findings: Sequence[str]
     sections: Sequence[Section]
     settings: dict[str, Any]
+    timeline: Timeline | None = None  # for the section that ``explore`` makes
 
 
-def render(page: Page) -> str:
-    """The page as self-contained HTML, with no script and no outside resource."""
+def render(page: Page, sites: Any = None) -> str:
+    """The page as self-contained HTML, with no outside resource. ``sites`` come first in its timeline."""
     import jinja2
 
-    source = Path(__file__).with_name("template.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
-    figures = sum(isinstance(block, Figure) for section in page.sections for block in section.blocks)
-    with progress("Drawing the report", figures) as advance:
-
-        def picture(figure: Figure) -> str:
-            advance(1)
-            return _picture(figure)
-
-        return template.render(page=page, picture=picture, cells=_cells, text=_text, versions=_versions())
-
-
-def _picture(figure: Figure) -> str:
-    ax = draw(figure.plot, figure.result, window=False, **figure.options)
-    file = io.BytesIO()
-    ax.figure.savefig(file, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})  # type: ignore[union-attr]
-    return base64.b64encode(file.getvalue()).decode()
+    asked = [] if sites is None else [label_text(site) for site in np.atleast_1d(np.array(sites, dtype=object))]
+    if asked and page.timeline is None:
+        raise ResidlensError("This report has no timeline, so it takes no sites.")
+    figures = [block for section in page.sections for block in section.blocks if isinstance(block, Figure)]
+    with drawing(figures) as pictures:
+        packed = page.timeline and pack(page.timeline, asked)
+        loader = jinja2.FileSystemLoader(Path(__file__).parent)
+        environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        template, versions = environment.get_template("template.html"), _versions()
+        tools = {"next": next, "cells": _cells, "text": _text}
+        return template.render(page=page, packed=packed, explore=TITLE, pictures=pictures, versions=versions, **tools)
 
 
 def _text(value: Any) -> str:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 4000
-_GAP_STEPS = 5
+GAP_STEPS = 5
 
 
 def time_values(times: Any) -> np.ndarray:
@@ -31,16 +31,22 @@ def time_axis(ax: "Axes", times: Any, most: int = 9) -> None:
     ax.margins(x=0.005)
 
 
+def extremes(values: np.ndarray, stretches: int) -> np.ndarray:
+    """The positions of the lowest and highest value in each of that many equal stretches. Missing ones are skipped."""
+    known = np.flatnonzero(np.isfinite(values))
+    groups = pd.Series(values[known], known).groupby(known * stretches // len(values))
+    return np.union1d(groups.idxmin(), groups.idxmax()).astype(int)
+
+
 def line(ax: "Axes", times: Any, values: Any, **style: Any) -> None:
     """A line through time-ordered values. It breaks at gaps, marks lone points, and keeps extremes when thinned."""
     x, y = time_values(times), np.asarray(values, dtype=float)
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
     steps = np.diff(x).astype(float)
-    gap = steps > _GAP_STEPS * np.median(steps) if len(steps) else np.zeros(0, dtype=bool)
+    gap = steps > GAP_STEPS * np.median(steps) if len(steps) else np.zeros(0, dtype=bool)
     piece = np.concatenate([[0], np.cumsum(gap)])[: len(x)]
     if len(y) > _MOST_POINTS:
-        groups = pd.Series(y).groupby(np.arange(len(y)) * (_MOST_POINTS // 2) // len(y))
-        kept = np.union1d(groups.idxmin(), groups.idxmax())
+        kept = extremes(y, _MOST_POINTS // 2)
         x, y, piece = x[kept], y[kept], piece[kept]
     breaks = np.flatnonzero(np.diff(piece)) + 1
     lone = np.insert(np.bincount(piece)[piece] == 1, breaks, False)

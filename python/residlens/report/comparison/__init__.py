@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from residlens.report.comparison import changes, plots, sections
+from residlens.report.comparison.record import timeline
 from residlens.report.comparison.sentences import error_name, findings, groups
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count
@@ -24,10 +25,12 @@ def page(result: "Comparison") -> Page:
         tables["site"] = result.sites.sort_values("change", ascending=False)
     parts = [
         Section("What changed", [*figures, *sections.method(result)]),
+        sections.record(result),
         sections.beside_observations(result),
         sections.skill(result),
-        Section("Every group", [Table(sections.readable(frame)) for frame in tables.values()]),
+        Section("Every group", [Table(sections.readable(frame)) for frame in tables.values()], folded=True),
     ]
     settings = {"before": result.before, "after": result.after} | sections.settings(result)
     subtitle = f"From {result.before} to {result.after}, on {count(result.row_count, 'row')}"
-    return Page("Did the change help?", subtitle, findings(result), parts, settings)
+    said = findings(result)
+    return Page("Did the change help?", subtitle, said, parts, settings, timeline(result, said))

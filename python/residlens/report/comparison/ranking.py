@@ -7,6 +7,7 @@ import pandas as pd
 
 from residlens.report import style
 from residlens.report.comparison import changes, plots, sections
+from residlens.report.comparison.record import timeline
 from residlens.report.comparison.sentences import cautions, error_name, error_unit, group_name, group_place, signed
 from residlens.report.page import Figure, Page, Section, Table
 from residlens.report.words import count, number, percent, series
@@ -195,15 +196,16 @@ def page(result: "Ranking") -> Page:
     parts = [
         Section("The ranking", [*best, *sections.method(result)]),
         Section("Which wins where", [Figure(result, PLOTS["winners"], where)]),
+        sections.record(result),
         sections.skill(result),
         Section("The error that they share", errors),
         sections.beside_observations(result),
         Section(
             "Every group",
             [Table(sections.readable(result.winners), "Change is the next model's error over the best's.")],
+            folded=True,
         ),
     ]
     subtitle = f"{count(len(result.models), 'model')}, on {count(result.row_count, 'row')}"
-    return Page(
-        "Which model is best?", subtitle, findings(result), parts, {"models": result.models} | sections.settings(result)
-    )
+    said, settings = findings(result), {"models": result.models} | sections.settings(result)
+    return Page("Which model is best?", subtitle, said, parts, settings, timeline(result, said))

@@ -7,7 +7,7 @@ import pandas as pd
 from residlens.report import hydrology
 from residlens.report.comparison.plots import PLOTS, has_hours, hydrographs, legends
 from residlens.report.comparison.sentences import signed
-from residlens.report.page import Figure, Section, Table
+from residlens.report.page import Figure, Section, Table, explore
 from residlens.report.words import number
 from residlens.stats.scores import SCORES
 
@@ -80,13 +80,17 @@ def _cell(result: "Compared", score: str, model: str) -> str:
     return f"{value} ({number(bounds['lower'])} to {number(bounds['upper'])})"
 
 
-def beside_observations(result: "Compared") -> Section:
-    """The series, and the hydrological plots."""
+def record(result: "Compared") -> Section:
+    """The timeline, and the figures that stand in for it."""
     which = "with the median NSE" if result.relative else "that holds the most error"
     where = f", at the site {which}" if site_count(result) > 1 else ""
     captions = {"series": f"The observations and the simulations{where}.", "residuals": "Simulated minus observed."}
-    captions |= {"hours": "RMSE by hour of the day, over every row."} if has_hours(result) else {}
-    figures = [Figure(result, PLOTS[kind], caption) for kind, caption in captions.items()]
+    return explore([Figure(result, PLOTS[kind], caption) for kind, caption in captions.items()])
+
+
+def beside_observations(result: "Compared") -> Section:
+    """The daily cycle, and the hydrological plots."""
+    figures = [Figure(result, PLOTS["hours"], "RMSE by hour of the day, over every row.")] * has_hours(result)
     return Section("Beside the observations", [*figures, *hydrology.figures(result, hydrographs)])
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from residlens.report import clustering, hydrology
+from residlens.report.diagnosis import record
 from residlens.report.diagnosis.drivers import by_error, regime_sentence, telling_regimes
 from residlens.report.diagnosis.plots import PLOTS, hydrographs
 from residlens.report.diagnosis.sentences import findings, names_drivers, p_text, time_text
 from residlens.report.diagnosis.sites import site_blocks
 from residlens.report.diagnosis.symptoms import errors_word
 from residlens.report.diagnosis.timelines import chosen_site
-from residlens.report.page import Figure, Page, Section, Table
+from residlens.report.page import Figure, Page, Section, Table, explore
 from residlens.report.words import count, number, percent, series
 from residlens.stats.scores import SCORES
 
@@ -27,23 +28,24 @@ Blocks = list[str | Figure | Table]
 
 
 def page(d: "Diagnosis") -> Page:
-    """Findings, the record, the symptoms, the scores, the drivers, each regime, the checks and the settings."""
-    sections = [] if d.sites is None else [Section("The sites", site_blocks(d))]
-    sections.append(Section("The model and its error", _fit(d)))
+    """Findings, the record, the sites, the symptoms, the drivers, each regime and the scores; then the checks."""
+    said, sections = findings(d), [_record(d)]
+    sections += [] if d.sites is None else [Section("The sites", site_blocks(d))]
     if len(d.symptoms):
         sections.append(Section("What kind of error it is", _symptoms(d)))
-    sections.append(Section("Scores", _scores(d)))
     if names_drivers(d):
         sections.append(Section("What goes with the error", _drivers(d)))
     if names_drivers(d) and (regimes := telling_regimes(d)[:_MOST_REGIMES_DRAWN]):
         sections.append(Section("When the model is wrong", _regimes(d)))
-        sections += [Section(f"Regime {name}", _regime(d, name)) for name in regimes]
-    sections.append(Section("Checks", _checks(d)))
+        sections += [Section(f"Regime {name}", _regime(d, name, name == regimes[0])) for name in regimes]
+    sections += [Section("Scores", _scores(d)), Section("Checks", _checks(d), folded=True)]
     times, sites = d.rows["time"], "" if d.site_scores is None else f" at {count(len(d.site_scores), 'site')}"
     span = " to ".join(time_text(d, time) for time in (times.min(), times.max()))
     subtitle = f"{d.roles.simulated} against {d.roles.observed}{sites}, {span}. "
     subtitle += "Residual = simulated − observed, so positive is too high."
-    return Page("Where the model is wrong", subtitle, findings(d), sections, _settings(d))
+    paragraphs = [block for section in sections for block in section.blocks if isinstance(block, str)]
+    timeline = record.timeline(d, [*said, *paragraphs])
+    return Page("Where the model is wrong", subtitle, said, sections, _settings(d), timeline)
 
 
 def _figure(d: "Diagnosis", kind: str, caption: str, **options: Any) -> Figure:
@@ -54,14 +56,14 @@ def _at(d: "Diagnosis", site: Any) -> str:
     return "" if d.site_scores is None else f" at {d.roles.site} {site}"
 
 
-def _fit(d: "Diagnosis") -> Blocks:
+def _record(d: "Diagnosis") -> Section:
     where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", the worst")
     green = " Green shows what the error model makes of it." * bool(d.importance.any())
-    blocks: Blocks = [*d.notes, _figure(d, "series", f"The record{where}.{green}")]
+    blocks: Blocks = [*d.notes]
     if len(d.suspect):
         stretches = d.suspect.drop(columns=[] if d.roles.site else "site").rename(columns=str.capitalize)
         blocks.append(Table(stretches, "Suspect observations."))
-    return blocks
+    return explore([_figure(d, "series", f"The record{where}.{green}")], *blocks)
 
 
 def _symptoms(d: "Diagnosis") -> Blocks:
@@ -126,7 +128,7 @@ def _drivers(d: "Diagnosis") -> Blocks:
     if d.pair:
         blocks.append(_figure(d, "interactions", "Each driver's own effect (diagonal), and each pair's joint effect."))
     caption = f"Contributions stacked on the baseline{_at(d, chosen_site(d, None))}."
-    return [*blocks, _figure(d, "contributions", caption)]
+    return [*blocks, Figure(d, PLOTS["contributions"], caption, still=True)]
 
 
 def _regimes(d: "Diagnosis") -> Blocks:
@@ -149,11 +151,10 @@ def _regimes(d: "Diagnosis") -> Blocks:
             "often not found again when blocks of the record are resampled.",
         ),
         _figure(d, "occurrence", "When each regime occurs."),
-        _figure(d, "clusters", clustering.CAPTION),
     ]
 
 
-def _regime(d: "Diagnosis", name: int) -> Blocks:
+def _regime(d: "Diagnosis", name: int, leading: bool) -> Blocks:
     regime = d.regimes.loc[name]
     text = f"{regime_sentence(d, name)} The largest contributions come from {series(d.regime_drivers(name))}."
     if regime["rule"]:
@@ -163,8 +164,9 @@ def _regime(d: "Diagnosis", name: int) -> Blocks:
         )
     period = " to ".join(time_text(d, regime[f"example_{end}"]) for end in ("start", "end"))
     period += _at(d, regime["example_site"])
+    example = _figure(d, "example", f"A typical period, {period}. Regime {name} is shaded grey.", regime=name)
     return [
-        text,
+        f"Regime {name}: {text} A typical period is {period}.",
         _figure(
             d,
             "regime",
@@ -172,7 +174,7 @@ def _regime(d: "Diagnosis", name: int) -> Blocks:
             "contributions, on one scale for all regimes. Right: its residuals.",
             regime=name,
         ),
-        _figure(d, "example", f"A typical period, {period}. Regime {name} is shaded grey.", regime=name),
+        *[example] * leading,
     ]
 
 
@@ -193,6 +195,8 @@ def _checks(d: "Diagnosis") -> Blocks:
                 f"Validation RMSE by length of history. The final R² is {d.driver_skill:.2f}.",
             )
         )
+    if names_drivers(d) and telling_regimes(d):
+        blocks.append(_figure(d, "clusters", clustering.CAPTION))
     if d.confusion is not None:
         caption = (
             "Regimes of held-out periods: by models that had seen the period (rows), and as new data (columns), "
@@ -203,7 +207,7 @@ def _checks(d: "Diagnosis") -> Blocks:
         blocks.append(_figure(d, "correlations", "The drivers' correlations, grouped by complete linkage."))
     if len(d.checks.hoeffding) > 1:
         caption = "Hoeffding's D between the drivers' principal components. It is 0 where they are independent."
-        blocks.append(_figure(d, "hoeffding", caption))
+        blocks.append(Table(d.checks.hoeffding.round(2).rename_axis("Component"), caption))
     return blocks
 
 

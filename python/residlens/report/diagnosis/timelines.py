@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
     from residlens.diagnosis.result import Diagnosis
 
-_MOST_STACKED, _MOST_STEPS = 6, 1500
+MOST_STACKED, _MOST_STEPS = 6, 1500
+OTHERS = "#BBBBBB"
 
 
 def chosen_regime(d: "Diagnosis", regime: Any) -> int:
@@ -34,11 +35,14 @@ def chosen_site(d: "Diagnosis", site: Any) -> str | None:
     """The site asked for, or the worst: by its NSE where sites differ in size, and otherwise by its squared error."""
     if d.site_scores is None:
         return None
-    if site is None and d.mending.scale.relative and d.site_scores["nse"].notna().any():
-        return d.site_scores["nse"].idxmin()
+    scores = d.site_scores[d.site_scores.index.isin(d.rows["site"].unique())]  # A large folder keeps a sample's rows.
+    if site is None and d.mending.scale.relative and scores["nse"].notna().any():
+        return scores["nse"].idxmin()
     if site is None:
-        return (d.site_scores["rmse"] ** 2 * d.site_scores["rows"]).idxmax()
-    return one_of("site", label_text(site), d.site_scores.index)
+        return (scores["rmse"] ** 2 * scores["rows"]).idxmax()
+    if (name := one_of("site", label_text(site), d.site_scores.index)) not in scores.index:
+        raise ResidlensError(f"Site {name!r} is not in the sample, so its rows were not kept. Diagnose it alone.")
+    return name
 
 
 def window(d: "Diagnosis", site: Any = None, start: Any = None, end: Any = None) -> np.ndarray:
@@ -148,20 +152,29 @@ def _edges(times: pd.Series) -> np.ndarray:
 
 
 def _stack(d: "Diagnosis", ax: "Axes", places: np.ndarray) -> None:
+    from matplotlib.collections import PolyCollection
+
     rows, parts = d.rows.iloc[places], d.contributions.iloc[places][d.importance.index]
     layers = [
-        (label(name, most=22), parts[name], colour(place)) for place, name in enumerate(parts.columns[:_MOST_STACKED])
+        (label(name, most=22), parts[name], colour(place)) for place, name in enumerate(parts.columns[:MOST_STACKED])
     ]
-    if parts.shape[1] > _MOST_STACKED:
-        layers.append(("Others", parts.iloc[:, _MOST_STACKED:].sum(axis=1), "#BBBBBB"))
-    edges = np.repeat(_edges(rows["time"]), 2)
-    up, down = np.full((2, len(edges)), d.baseline)
-    for name, values, shade in layers:
-        bars = np.outer(values, [0, 1, 1, 0]).ravel()
+    if parts.shape[1] > MOST_STACKED:
+        layers.append(("Others", parts.iloc[:, MOST_STACKED:].sum(axis=1), OTHERS))
+    ends = _edges(rows["time"])
+    apart = np.ones(len(ends), bool)  # Only a bar beside a gap comes down to the baseline.
+    apart[1:-1] = np.repeat(ends[1:-1:2] != ends[2::2], 2)
+    points = np.column_stack([apart[::2], np.ones((len(places), 2), bool), apart[1::2]]).ravel()
+    edges = np.repeat(ends, 2)[points]
+    ax.xaxis.update_units(edges)
+    x, (up, down) = ax.convert_xunits(edges), np.full((2, len(edges)), d.baseline)
+    for place, (name, values, shade) in enumerate(layers):
+        bars = np.outer(values, [0, 1, 1, 0]).ravel()[points]
         rise, fall = np.maximum(bars, 0), np.minimum(bars, 0)
-        ax.fill_between(edges, up, up + rise, color=shade, linewidth=0, antialiased=False, label=name)
-        ax.fill_between(edges, down, down + fall, color=shade, linewidth=0, antialiased=False)
         up, down = up + rise, down + fall
+        # Each lies behind the one before, so only the stack's top and bottom are outlined.
+        outline = np.column_stack([np.append(x, x[::-1]), np.append(up, down[::-1])])
+        look: dict[str, Any] = {"linewidth": 0, "antialiased": False, "zorder": 1 - place / 100}
+        ax.add_collection(PolyCollection([outline], facecolor=shade, label=name, **look))
     ax.axhline(0, color=GREY, linewidth=0.6)
     line(ax, rows["time"], rows["residual"], color=INK, linewidth=0.9, label="Residual")
     line(ax, rows["time"], rows["predicted"], color=INK, linewidth=0.8, linestyle=(0, (2, 2)), label="Predicted")

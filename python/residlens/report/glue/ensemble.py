@@ -8,7 +8,9 @@ from residlens.report.glue import distribution, likelihood
 from residlens.report.glue.panels import MOST_PANELS, sized
 from residlens.report.glue.plots import PLOTS
 from residlens.report.glue.runs import caveats, failures, settings
-from residlens.report.page import Figure, Page, Section, Table
+from residlens.report.page import Figure, Page, Section, Table, explore
+from residlens.report.style import SIMULATED
+from residlens.report.timeline import Timeline, Trace, beside_observations, period_links, period_shades
 from residlens.report.words import count, number, percent, series
 
 if TYPE_CHECKING:
@@ -88,7 +90,19 @@ def page(ensemble: "Behavioural") -> Page:
         *failures(runs),
     ]
     used = settings(runs) | {"likelihood": ensemble.likelihood, "level": ensemble.level}
-    return Page("GLUE analysis", count(len(ensemble), "behavioural run"), findings(ensemble), sections, used)
+    said, subtitle = findings(ensemble), count(len(ensemble), "behavioural run")
+    return Page("GLUE analysis", subtitle, said, sections, used, _timeline(ensemble, said))
+
+
+def _timeline(ensemble: "Behavioural", said: list[str]) -> Timeline | None:
+    if ensemble.bounds is None:
+        return None
+    record = ensemble._series()[0]
+    rows, name = ensemble.bounds.iloc[record.order], " to ".join(distribution.tails(ensemble.level)) + " bounds"
+    band = Trace(name, rows["lower"], SIMULATED, "band", rows["upper"])
+    panels = beside_observations(rows, record.roles, [Trace("Weighted median", rows["median"], SIMULATED)], [band])
+    sites = list(rows["site"].cat.categories[-1:]) if "site" in rows else []
+    return Timeline(rows, record.roles, panels, period_shades(rows), sites, period_links(rows, said))
 
 
 def _bounds(ensemble: "Behavioural") -> list[Section]:
@@ -98,7 +112,7 @@ def _bounds(ensemble: "Behavioural") -> list[Section]:
     if "site" in rows:
         known = rows["site"].cat.categories
         sites = list(known[np.unique(np.linspace(0, len(known) - 1, 3).astype(int))])
-    blocks: list[Figure | Table] = [
+    stills = [
         Figure(
             ensemble, PLOTS["hydrograph"], "The whole record" + (f", at site {site}." if site else "."), {"site": site}
         )
@@ -107,11 +121,12 @@ def _bounds(ensemble: "Behavioural") -> list[Section]:
     times = (rows[rows["site"] == sites[-1]] if "site" in rows else rows)["time"].dropna().sort_values()
     if len(times) > 2 * _CLOSE_UP_ROWS:
         caption = f"The last {_CLOSE_UP_ROWS} steps, in close-up."
-        blocks.append(Figure(ensemble, PLOTS["hydrograph"], caption, {"start": times.iloc[-_CLOSE_UP_ROWS]}))
+        stills.append(Figure(ensemble, PLOTS["hydrograph"], caption, {"start": times.iloc[-_CLOSE_UP_ROWS]}))
+    tables = []
     if ensemble.coverage is not None and len(ensemble.coverage):
         caption = "Shares of the observations within, above and below the bounds, and the bounds' mean width."
-        blocks.append(Table(ensemble.coverage.rename(columns=lambda name: name.replace("_", " ")), caption))
-    return [Section("Prediction bounds", blocks)]
+        tables.append(Table(ensemble.coverage.rename(columns=lambda name: name.replace("_", " ")), caption))
+    return [explore(stills, *tables)]
 
 
 def _variables(ensemble: "Behavioural") -> list[Section]:
