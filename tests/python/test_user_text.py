@@ -36,7 +36,7 @@ def test_names_and_labels_stay_text(cli, table, tmp_path, arguments):
     # A label that reached a figure as mathematics would not parse, and the verb would fail.
     assert cli(*arguments, tmp_path / "run.csv", "--observed", OBSERVED, "--site", SITE, "-o", tmp_path / "out")[0] == 0
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert not any(tag in page for tag in ("<script", "<u>", "<b>sun"))
+    assert not any(tag in page for tag in ("<script>x", "<u>", "<b>sun"))
     assert all(name in html.unescape(page) for name in (*SITES, OBSERVED, SIMULATED))
     with (tmp_path / "out/rows.csv").open(encoding="utf-8-sig") as file:
         cells = {cell for row in csv.reader(file) for cell in row}

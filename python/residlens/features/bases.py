@@ -79,7 +79,10 @@ def _explained(past: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def _bins(past: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.quantile(past[:, 0], np.arange(1, _BINS) / _BINS) + 1e-7, past)
+    bins = np.zeros_like(past, dtype=np.int8)
+    for edge in np.quantile(past[:, 0], np.arange(1, _BINS) / _BINS) + 1e-7:  # With so few, this beats a search.
+        bins += past > edge
+    return bins
 
 
 def _block_weights(past: np.ndarray, target: np.ndarray) -> np.ndarray:

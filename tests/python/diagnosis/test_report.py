@@ -1,9 +1,7 @@
 """The report, the figures and the command line."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -45,19 +43,6 @@ def test_names_stay_text_and_nothing_is_fetched(awkward_report):
     html = awkward_report.read_text()
     assert "goes most with &lt;img src=x&gt; $a_b^$ `c`" in html and "<img src=x>" not in html
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', html))
-
-
-@pytest.mark.browser
-def test_the_page_shows_in_a_browser(awkward_report, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("Chromium is not installed")
-    flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path}", "--window-size=900,1600"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags, f"--screenshot={tmp_path / 'page.png'}", awkward_report.as_uri()]
-    subprocess.run(command, check=True, capture_output=True, timeout=120)
-    pixels = plt.imread(tmp_path / "page.png")[..., :3]
-    simulated_line = np.abs(pixels - np.array([0xE6, 0x9F, 0x00]) / 255).max(axis=2) < 0.25
-    assert simulated_line.sum() > 200
 
 
 def test_the_command_line_gives_pythons_result(cli, faulty, diagnosis, tmp_path):

@@ -155,7 +155,7 @@
 
   function draw() {
     const width = byId("timeline-panels").clientWidth, inView = rowsInView(width - MARGIN.l - MARGIN.r);
-    view.rows = inView.rows;
+    Object.assign(view, { rows: inView.rows, width });
     data.panels.forEach((panel, place) => {
       const last = place === data.panels.length - 1, log = view.log && !place && positiveRange(panel, inView);
       const margin = { ...MARGIN, b: last ? 40 : MARGIN.b, autoexpand: false }, grid = { gridcolor: "#e8e8e8" };
@@ -282,14 +282,14 @@
     plot.on("plotly_relayout", (change) => {
       if ("xaxis.range[0]" in change) show([0, 1].map((end) => fromAxis(change[`xaxis.range[${end}]`])));
     });
-    plot.on("plotly_doubleclick", actions.whole);
+    if (!byFinger) plot.on("plotly_doubleclick", actions.whole);  // plotly counts one tap as two clicks.
     plot.onpointermove = plot.onpointerdown = pointAt;
   }
-  byId("timeline-panels").onpointerleave = () => byFinger || showValues(null);
+  byId("timeline-panels").onpointerleave = (event) => event.pointerType === "touch" || showValues(null);
   byId("timeline-log").checked = false;
   byId("timeline-log").onchange = (event) => { view.log = event.target.checked; draw(); };
   byId("timeline-site").onchange = pickSite;
-  addEventListener("resize", () => byId("timeline-panels").clientWidth && draw());
+  addEventListener("resize", () => [0, view.width].includes(byId("timeline-panels").clientWidth) || draw());
   addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((one) => { one.open = true; }));
   byId("timeline").dataset.ready = "yes";
 })();
