@@ -49,7 +49,7 @@ def test_where_not_all_sites_fit_the_page_says_which_it_holds(monkeypatch):
     packed = packing.pack(timeline, ["s20"])
     names = [site["name"] for site in packed.data["sites"]]
     assert names[:4] == ["s20", "s40", "s30", "s41"] and sum(len(one["bytes"]) for one in packed.data["sites"]) < 20_000
-    assert f"{len(names)} of 50 sites" in packed.remarks[0] and ", ".join(sorted(names)) in packed.remarks[0]
+    assert f"{len(names)} of 50 sites" in packed.remarks[0] and ", ".join(sorted(names)) in packed.remarks[1]
     assert packed.links == {"A finding.": [(0, "gauge s30")]}
     with pytest.raises(rl.ResidlensError, match="no site 's99'"):
         packing.pack(timeline, ["s99"])

@@ -28,7 +28,7 @@ def timeline(result: "Compared", findings: Sequence[str]) -> Timeline:
         sites = sites if ranking is None else sites.xs(ranking.index[0], level="model")
         sites = [usual_site(result), *sites["change"].sort_values(ascending=False).index]
     links = {text: _places(text, list(sites)) for text in findings}
-    return Timeline(rows, result.roles, panels, sites=list(sites), links=links)
+    return Timeline(rows, result.roles, panels, sites=list(sites), links=links, sampled=len(rows) < result.row_count)
 
 
 def _places(text: str, sites: Sequence[str]) -> list[Place]:

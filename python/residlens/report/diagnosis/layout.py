@@ -58,6 +58,7 @@ def _at(d: "Diagnosis", site: Any) -> str:
 
 def _record(d: "Diagnosis") -> Section:
     where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", the worst")
+    where += " of the sample" * (len(d.rows) < d.row_count)
     green = " Green shows what the error model makes of it." * bool(d.importance.any())
     blocks: Blocks = [*d.notes]
     if len(d.suspect):
@@ -212,5 +213,5 @@ def _checks(d: "Diagnosis") -> Blocks:
 
 
 def _settings(d: "Diagnosis") -> dict[str, Any]:
-    data = {"rows used": f"{len(d.rows):,}", "rows left out": d.left_out, "columns set aside": d.set_aside}
+    data = {"rows used": f"{d.row_count:,}", "rows left out": d.left_out, "columns set aside": d.set_aside}
     return {"drivers": d.roles.drivers} | d.settings | data

@@ -53,7 +53,8 @@ def timeline(d: "Diagnosis", texts: Sequence[str]) -> Timeline:
             Shade(f"Regime {name}", colour(name - 1), regime == name, shown=name in leading) for name in by_error(d)
         ]
     sites = [] if d.site_scores is None else [str(chosen_site(d, None)), *d.site_scores["nse"].sort_values().index]
-    return Timeline(rows, d.roles, panels, shades, sites, {text: _places(d, text, sites) for text in texts})
+    links = {text: _places(d, text, sites) for text in texts}
+    return Timeline(rows, d.roles, panels, shades, sites, links, sampled=len(rows) < d.row_count)
 
 
 def _layers(d: "Diagnosis") -> list[Trace]:

@@ -70,7 +70,7 @@ class Timeline:
     shades: Sequence[Shade] = ()
     sites: Sequence[str] = ()  # the first is shown at the start; where not all fit, these come first
     links: Mapping[str, Sequence[Place]] = field(default_factory=dict)  # by the text of a finding or a paragraph
-    note: str = ""
+    sampled: bool = False  # The result kept the rows of only some sites.
 
     def label(self, place: Place) -> str:
         """The words of a link."""

@@ -50,7 +50,10 @@ def pack(timeline: Timeline, asked: Sequence[str] = ()) -> Packed:
     positions = {str(site): timed.index.to_numpy()[places] for site, places in groups.items()}
     if unknown := [site for site in asked if site not in positions]:
         raise ResidlensError(f"There is no site {listing(unknown)}. The sites are: {listing(filter(None, positions))}.")
-    links = {text: list(places)[:MOST_LINKS] for text, places in timeline.links.items()}
+    links = {
+        text: [place for place in places if place.site is None or place.site in positions][:MOST_LINKS]
+        for text, places in timeline.links.items()
+    }
     linked = [place.site for places in links.values() for place in places]
     order = dict.fromkeys([*asked, *timeline.sites[:1], *linked, *timeline.sites, *positions])
 
@@ -71,7 +74,14 @@ def pack(timeline: Timeline, asked: Sequence[str] = ()) -> Packed:
     data = _looks(timeline) | {"sites": list(sites.values()), "allSites": list(positions), "places": places}
     script = Path(__file__).with_name("timeline.js").read_text(encoding="utf-8")
     library, digest = _plotly()
-    return Packed(data, numbered, _remarks(sites, len(positions)), script, library, [_hash(script.encode()), digest])
+    return Packed(
+        data,
+        numbered,
+        _remarks(sites, len(positions), timeline.sampled),
+        script,
+        library,
+        [_hash(script.encode()), digest],
+    )
 
 
 def _looks(timeline: Timeline) -> dict[str, Any]:
@@ -156,17 +166,16 @@ def _place(place: Place) -> dict[str, Any]:
     return {"site": place.site, "period": period, "shade": place.shade}
 
 
-def _remarks(sites: dict[str, dict[str, Any]], known: int) -> list[str]:
-    remarks = []
+def _remarks(sites: dict[str, dict[str, Any]], known: int, sampled: bool) -> list[str]:
+    remarks = [f"The result kept the rows of a sample of {count(known, 'site')}."] * sampled
     if any(site["thinned"] for site in sites.values()):
         remarks.append(f"A record of over {MOST_ROWS:,} rows is thinned to each stretch's highs and lows.")
     if len(sites) < known:
         remarks.append(
             f"To keep the file small, the timeline holds {len(sites):,} of {count(known, 'site')}: first those that "
-            "the findings name, then the worst. For others, call report(path, sites=[...]) on the saved result. "
-            f"It holds {', '.join(sorted(sites))}."
+            "the findings name. For others, call report(path, sites=[...]) on the saved result."
         )
-    return remarks
+    return remarks + [f"The sites here are {', '.join(sorted(sites))}."] * (sampled or len(sites) < known)
 
 
 @cache
