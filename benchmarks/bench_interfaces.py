@@ -1,5 +1,10 @@
-"""Whole jobs in a new process, from a CSV file to a report and a saved result, through each interface."""
+"""Whole jobs in a new process, from a CSV file to a report and a saved result, through each interface.
 
+python bench_interfaces.py [VERB ...]            each interface, at the usual size and ten times it
+python bench_interfaces.py --release CHECKOUT    two commands, side by side with a checkout of the last release
+"""
+
+import argparse
 import os
 import subprocess
 import sys
@@ -27,6 +32,7 @@ JOBS = {
     ),
     "regionalise": (500, "rl.regionalise(t, target='n')", "regionalise(t, target = 'n')", "--target n"),
 }
+GOALS = {"diagnose": 2, "correct": 3}  # times as fast as the release
 
 
 def table_for(verb: str, size: int) -> pd.DataFrame:
@@ -65,6 +71,37 @@ print(time.perf_counter() - start)"""
     return f"{float(seconds):.1f} s, {peak:.2f} GiB"
 
 
+def beside_the_release(checkout: Path) -> None:
+    """Both are run once on fewer rows first, so that bytecode and kernels are cached as in an installed package."""
+    sources = {"release": checkout.resolve() / "python", "ours": Path(__file__).resolve().parents[1] / "python"}
+    if not (sources["release"] / "residlens").is_dir():
+        raise SystemExit(f"{checkout} is not a checkout of residlens.")
+    cached = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+    def job(side: str, verb: str, size: int) -> tuple[float, float]:
+        command = [sys.executable, "-m", "residlens", verb, f"{size}.csv", "-o", f"{side}-{verb}"]
+        before, environment = os.times(), cached | {"PYTHONPATH": str(sources[side])}
+        subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+        after = os.times()
+        return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
+
+    with tempfile.TemporaryDirectory() as folder:
+        for size in (400, 5_000):
+            table_for("diagnose", size).to_csv(Path(folder) / f"{size}.csv", index=False)
+        for verb, goal in GOALS.items():
+            for side in sources:
+                job(side, verb, 400)
+            times = [[job(side, verb, 5_000) for side in sources] for _ in range(2 if verb == "diagnose" else 1)]
+            (theirs, their_cpu), (ours, our_cpu) = np.min(times, axis=0)
+            size = (Path(folder) / f"ours-{verb}" / "report.html").stat().st_size / 1e6
+            print(
+                f"residlens {verb}, 5,000 rows: ours {ours:.2f} s, the release {theirs:.2f} s, {theirs / ours:.2f}x "
+                f"(goal {goal}x, {'met' if theirs / ours >= goal else 'MISSED'}); CPU {our_cpu:.1f} s against "
+                f"{their_cpu:.1f} s; a report of {size:.1f} MB",
+                flush=True,
+            )
+
+
 def main(verbs: list[str]) -> None:
     helping, _ = timed(lambda: subprocess.run([sys.executable, "-m", "residlens", "--help"], capture_output=True), 3)
     print(f"residlens --help: {helping:.2f} s")
@@ -84,4 +121,8 @@ def main(verbs: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(JOBS))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("verbs", nargs="*", default=list(JOBS))
+    parser.add_argument("--release", type=Path, metavar="CHECKOUT")
+    asked = parser.parse_args()
+    beside_the_release(asked.release) if asked.release else main(asked.verbs)

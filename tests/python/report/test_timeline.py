@@ -151,7 +151,7 @@ def _catchment():
     return table.assign(observed=flow * rng.lognormal(0, 0.15, 800), simulated=1.3 * flow), truth
 
 
-@pytest.mark.parametrize("workflow", ["ranking", "glue"])
+@pytest.mark.parametrize("workflow", ["ranking", "glue", "location"])
 def test_each_workflow_shows_its_own_series(visit, tmp_path, workflow):
     table, truth = _catchment()
     if workflow == "ranking":
@@ -160,6 +160,10 @@ def test_each_workflow_shows_its_own_series(visit, tmp_path, workflow):
     elif workflow == "glue":
         result = rl.glue.run(rl.models.pdm, table.drop(columns="simulated"), n=200).behavioural("nse", 0.2)
         name, values = "Weighted median", result.bounds.set_index("time")["median"]
+    else:
+        run = table.drop(columns="simulated")
+        result = rl.locate(rl.models.pdm, run, parameters=truth | {"quick_rate": 0.2}, workers=0)
+        name, values = "Present", result.rows.set_index("time")["current"]
     page = visit(result.report(tmp_path / "report.html"))
     time = pd.Timestamp(point_at(page))
     assert float(key(page, name).locator("output").inner_text()) == pytest.approx(values[time], rel=1e-3)

@@ -28,9 +28,9 @@ Blocks = list[str | Figure | Table]
 
 
 def page(d: "Diagnosis") -> Page:
-    """Findings, the record, the sites, the symptoms, the drivers, each regime and the scores; then the checks."""
-    said, sections = findings(d), [_record(d)]
-    sections += [] if d.sites is None else [Section("The sites", site_blocks(d))]
+    """Findings, the sites, the record, the symptoms, the drivers, each regime and the scores; then the checks."""
+    said, sections = findings(d), [] if d.sites is None else [Section("The sites", site_blocks(d))]
+    sections.append(_record(d))
     if len(d.symptoms):
         sections.append(Section("What kind of error it is", _symptoms(d)))
     if names_drivers(d):

@@ -10,7 +10,7 @@ from residlens.report.glue.plots import PLOTS
 from residlens.report.glue.runs import caveats, failures, settings
 from residlens.report.page import Figure, Page, Section, Table, explore
 from residlens.report.style import SIMULATED
-from residlens.report.timeline import Timeline, Trace, beside_observations, period_links, period_shades
+from residlens.report.timeline import Timeline, Trace, beside_observations, period_shades, validation_links
 from residlens.report.words import count, number, percent, series
 
 if TYPE_CHECKING:
@@ -90,11 +90,11 @@ def page(ensemble: "Behavioural") -> Page:
         *failures(runs),
     ]
     used = settings(runs) | {"likelihood": ensemble.likelihood, "level": ensemble.level}
-    said, subtitle = findings(ensemble), count(len(ensemble), "behavioural run")
-    return Page("GLUE analysis", subtitle, said, sections, used, _timeline(ensemble, said))
+    subtitle = count(len(ensemble), "behavioural run")
+    return Page("GLUE analysis", subtitle, findings(ensemble), sections, used, _timeline(ensemble))
 
 
-def _timeline(ensemble: "Behavioural", said: list[str]) -> Timeline | None:
+def _timeline(ensemble: "Behavioural") -> Timeline | None:
     if ensemble.bounds is None:
         return None
     record = ensemble._series()[0]
@@ -102,7 +102,8 @@ def _timeline(ensemble: "Behavioural", said: list[str]) -> Timeline | None:
     band = Trace(name, rows["lower"], SIMULATED, "band", rows["upper"])
     panels = beside_observations(rows, record.roles, [Trace("Weighted median", rows["median"], SIMULATED)], [band])
     sites = list(rows["site"].cat.categories[-1:]) if "site" in rows else []
-    return Timeline(rows, record.roles, panels, period_shades(rows), sites, period_links(rows, said))
+    links = validation_links(rows, _coverage(ensemble)[:1])
+    return Timeline(rows, record.roles, panels, period_shades(rows), sites, links)
 
 
 def _bounds(ensemble: "Behavioural") -> list[Section]:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from residlens.report.location.plots import PLOTS
+from residlens.report.location.record import timeline
 from residlens.report.location.sentences import findings, how_it_varies
-from residlens.report.page import Figure, Page, Section, Table
+from residlens.report.page import Figure, Page, Section, Table, explore
 from residlens.report.words import count
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def page(result: "Location") -> Page:
     """The report."""
     shown = "The end of the validation period" if (result.rows["period"] == "validation").any() else "The record's end"
     scale = "" if result.settings["transform"] == "none" else ", on a square-root scale"
-    after: list[str | Figure | Table] = [Figure(result, PLOTS["hydrograph"], f"{shown}{scale}.")]
+    after: list[Table] = []
     if len(result.checks):
         values = pd.DataFrame({"current": result.parameters["current"], "suggested": pd.Series(result.suggested)})
         after += [
@@ -43,7 +44,7 @@ def page(result: "Location") -> Page:
     processes = result.processes.assign(change=[how_it_varies(row) for _, row in result.processes.iterrows()])
     sections = [
         Section("Each part's share", [Figure(result, PLOTS["shares"], _SHARES), _MISFIT]),
-        Section("Before and after", after),
+        explore([Figure(result, PLOTS["hydrograph"], f"{shown}{scale}.")], *after),
         Section(
             "Another value",
             [
@@ -65,6 +66,7 @@ def page(result: "Location") -> Page:
         words = Table(result.regimes.drop_duplicates("regime")[["regime", "when"]])
         sections.insert(2, Section("The diagnosis's regimes", [Figure(result, PLOTS["regimes"], _REGIMES), words]))
     if len(result.failures):
-        sections.append(Section("Runs that failed", [Table(result.failures)]))
+        sections.append(Section("Runs that failed", [Table(result.failures)], folded=True))
     subtitle = f"{result.settings['model']}, from {count(result.runs, 'run')}"
-    return Page("Where is the fault?", subtitle, findings(result), sections, result.settings)
+    said = findings(result)
+    return Page("Where is the fault?", subtitle, said, sections, result.settings, timeline(result, said))

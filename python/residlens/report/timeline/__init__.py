@@ -113,11 +113,10 @@ def period_shades(rows: pd.DataFrame) -> list[Shade]:
     return [Shade(name.capitalize(), colours[name], marked) for name, marked in marks.items() if marked.any()]
 
 
-def period_links(rows: pd.DataFrame, findings: Iterable[str]) -> dict[str, list[Place]]:
-    """Links to the validation period, for the findings that speak of it."""
+def validation_links(rows: pd.DataFrame, findings: Iterable[str]) -> dict[str, list[Place]]:
+    """Links to the validation period, from each of these findings."""
     times = rows["time"][rows["period"].isin(["validation"]).to_numpy()]
-    spoken = [text for text in findings if "validation period" in text and "No validation" not in text]
-    return {text: [Place(None, times.min(), times.max())] for text in spoken if len(times)}
+    return {text: [Place(None, times.min(), times.max())] for text in findings if len(times)}
 
 
 def named_in(words: str, sites: Iterable[str]) -> list[Place]:
