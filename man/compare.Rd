@@ -7,7 +7,8 @@
 compare(table, ...)
 }
 \arguments{
-\item{table}{A \link[=residlens-package]{table} with the observations and two or more simulations.}
+\item{table}{A \link[=residlens-package]{table} with the observations and two or more simulations.
+It may be the path of a folder of Parquet, which is read in batches of sites.}
 
 \item{...}{Options, with the same names and defaults as in Python:
 \itemize{
@@ -18,7 +19,9 @@ compare(table, ...)
 \item \code{diagnosis}: a result of \code{\link[=diagnose]{diagnose()}}, whose regimes are scored too.
 \item \code{transform}: \code{"log"} or \code{"sqrt"}, to give low values their say.
 \item \code{threshold}: the value above which hits and false alarms are counted.
-\item \code{level}: the confidence of the intervals and verdicts. \code{seed} changes nothing: no random numbers are drawn.
+\item \code{level}: the confidence of the intervals and verdicts.
+\item \code{output}, \code{scheduler}: for a folder, where every site's rows are written, and the address of a Dask scheduler.
+\item \code{seed}: it draws the sample of a large folder's sites that \code{rows} holds.
 }}
 }
 \value{

@@ -7,29 +7,37 @@
 diagnose(table, ...)
 }
 \arguments{
-\item{table}{A \link[=residlens-package]{table} of time, observed, simulated and drivers; or a \code{\link[=behavioural]{behavioural()}} ensemble.}
+\item{table}{A \link[=residlens-package]{table} of time, observed, simulated and drivers; or a \code{\link[=behavioural]{behavioural()}} ensemble.
+It may be the path of a folder of Parquet, which is read in batches of sites and learned from a sample of them.}
 
 \item{...}{Options, with the same names and defaults as in Python:
 \itemize{
 \item \code{observed}, \code{simulated}, \code{time}, \code{site}, \code{drivers}: the columns' roles.
+\item \code{attributes}: a data frame with a row for each site.
+\item \code{transform}: \code{"log"}, \code{"sqrt"} or \code{"none"}. By default a flow's errors are relative.
+\item \code{threshold}: the level for hits and false alarms.
 \item \code{lags}: steps of history, or several lengths to choose among.
 \item \code{learner}: \code{"xgboost"}, \code{"forest"}, \code{"gp"}, \code{"mlp"}, \code{"rvm"}, \code{"ridge"}, a caret method such as \code{"gbm"}, or a
 \code{\link[=caret_learner]{caret_learner()}}.
 \item \code{model}: a gbm or caret model, or a function, that is already trained on the residual. Its skill is not checked.
 \item \code{method}: \code{"grouped"}, or \code{"global"} for one PCA of all columns. \code{preset}: \code{"paper"} for the published recipe.
-\item \code{clusters}, \code{algorithm}: as in \code{\link[caret:cluster]{cluster()}}.
+\item \code{clusters}, \code{algorithm}: as in \code{\link[=cluster]{cluster()}}.
 \item \code{trials}, \code{folds}: the budget of the search; with the preset, also \code{repeats} and \code{trees}.
+\item \code{output}: for a folder, the folder to which every site's rows are written.
 \item \code{scheduler}: the address of a Dask scheduler. \code{seed}: the same seed gives the same result in every language.
 }}
 }
 \value{
-A \link[=results]{result}. \code{structured}, \code{p_value} and \code{skill} say whether there is a pattern. \code{contributions} is
-rows by drivers, and with \code{baseline} adds up to \code{predicted}. \code{importance} is by driver, \code{clusters} by row, and
+A \link[=results]{result}. \code{symptoms} sizes an offset, a scale, a delay, damping, late seasons and drift, and
+\code{suspect} dates doubtful observations. With several sites there are \code{sites}, \code{site_symptoms}, \code{site_groups} and
+\code{site_links}. \code{structured}, \code{p_value} and \code{skill} say whether there is a pattern. \code{contributions} is rows by
+symptoms and drivers, and with \code{baseline} adds up to \code{predicted}. That is out of fold: the drivers' part comes
+from a model that never saw the row's period. \code{importance} is by driver, \code{clusters} by row, and
 \code{regimes} has a row for each cluster. \code{one_offs} dates the large errors that happen only once. \code{set_aside},
 \code{left_out} and \code{notes} say what was not used.
 }
 \description{
-Tests whether the residual (simulated - observed) holds a pattern, shares it among the drivers, and divides the
+Says what kind of error the residual (simulated - observed) is, shares the rest among the drivers, and divides the
 record into regimes. After Feigl et al. (2022), "Learning from mistakes".
 }
 \examples{
