@@ -10,7 +10,7 @@ import pandas as pd
 import planted
 import residlens as rl
 import testbed
-from faults import FAULTS
+from faults import FAULTS, drift
 from residlens.diagnosis.structure import look_for_pattern
 from residlens.diagnosis.symptoms import find_symptoms
 from residlens.features.inputs import Inputs, learn_coding
@@ -31,7 +31,8 @@ def faulty(seed: int, *names: str) -> tuple[pd.DataFrame, list[float]]:
     catchment, rng, sizes = testbed.catchment(seed), np.random.default_rng([seed, 12]), []
     flow = testbed.hbv(catchment.parameters, catchment.forcing)
     for name in names:
-        flow, size = FAULTS[name](flow, rng)
+        # A drift from the start is also a scale, and would hide or feign a second fault.
+        flow, size = drift(flow, rng, (0.5,)) if name == "drift" and len(names) > 1 else FAULTS[name](flow, rng)
         sizes.append(size)
     return catchment.table(flow), sizes
 

@@ -48,10 +48,13 @@ def seasonal_timing(flow: np.ndarray, rng: np.random.Generator) -> tuple[np.ndar
     return flow * np.exp((waves[1] - waves[0]) @ np.linalg.lstsq(waves[0], np.log(flow) - np.log(flow).mean())[0]), size
 
 
-def drift(flow: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """The size is the ratio of the last factor to the first, after the year of warming up."""
+def drift(flow: np.ndarray, rng: np.random.Generator, starts: tuple[float, ...] = (0, 0.5)) -> tuple[np.ndarray, float]:
+    """The size is the ratio of the last factor to the first, after the year of warming up.
+
+    The model is right at one of ``starts``, as shares of the record.
+    """
     size = rng.choice([0.6, 1.5, 1.8])
-    return flow * size ** (np.arange(-365, len(flow) - 365) / (len(flow) - 366) - rng.choice([0, 0.5])), size
+    return flow * size ** (np.arange(-365, len(flow) - 365) / (len(flow) - 366) - rng.choice(starts)), size
 
 
 FAULTS: dict[str, Fault] = {one.__name__: one for one in (offset, scale, timing, damping, seasonal_timing, drift)}

@@ -77,7 +77,7 @@ def assemble(
     amount = others.sticks.amount
     p_value = steps.pattern.p_value if options.plain else min(steps.pattern.p_value, steps.symptoms.p_value)
     taken = steps.symptoms.skill if mending.names else 0.0
-    site_tables = _site_tables(steps, scores, on_scale, amount) if several else None
+    site_tables = _site_tables(steps, scores, amount) if several else None
     sites, groups, links = (None,) * 3 if site_tables is None else survey(site_tables, attributes, amount, options.seed)
     return Diagnosis(
         sites=sites,
@@ -154,10 +154,10 @@ def _scored(steps: Steps, run: Run, threshold: Any, version: str = "", simulated
     return score_run(run, simulated=simulated, threshold=threshold, others=others, blocks=blocks)
 
 
-def _site_tables(steps: Steps, scores: Scores, on_scale: pd.DataFrame, amount: bool) -> SiteTables:
+def _site_tables(steps: Steps, scores: Scores, amount: bool) -> SiteTables:
     run, scale, others = steps.run, steps.mending.scale, steps.others
     importance = [
-        importance_by_site(run, on_scale, steps.mending.columns),
+        importance_by_site(steps.inputs.run, steps.fit.contributions),
         *(one.importance for one in others.explained),
     ]
     errors = [site_errors(run, scale.apply(run.simulated, run.site), scale.apply(run.observed, run.site), amount)]

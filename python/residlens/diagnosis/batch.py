@@ -159,7 +159,7 @@ def explain(
     mending = replace(explainer.mending, scale=explainer.mending.scale.for_sites(run))
     inputs, mended = Inputs(mending.remainder(run), explainer.coding), mending.applied(run, run.paired)
     drivers, offsets = explainer.drivers(inputs)
-    contributions, on_scale = mended.contributions(drivers)
+    contributions = mended.contributions(drivers)[0]
     tables = None
     if folder or send_back:
         predicted = explainer.baseline + contributions.to_numpy().sum(axis=1)
@@ -172,7 +172,7 @@ def explain(
     simulated = run.simulated.copy()
     simulated[run.paired] = mended.simulated
     return Explained(
-        importance_by_site(run, on_scale, mending.columns),
+        importance_by_site(inputs.run, drivers),
         offsets,
         sticks.scores(run, simulated, [site for site in run.sites.categories if mending.changes.get(site)]),
         *((tables, np.sort(run.order[run.paired])) if send_back else (None, None)),

@@ -40,6 +40,18 @@ class Mending(Stored):
         """Those among the contributions that belong to symptoms."""
         return [column for symptom, column in self.names.items() if symptom != "offset"]
 
+    def aligned(self, run: Run) -> Run:
+        """The run with a late site's drivers moved earlier, as its simulation is, lest their effect precede them."""
+        if "timing" not in self.names:
+            return run
+        rows = np.arange(len(run.order))
+        for site, series in site_series(run, self.scale.for_sites(run)):
+            for change in self.changes.get(site, ()):
+                if change.symptom == "timing" and change.size > 0.5 and not change.confinement:
+                    later = series.later(series.rows.astype(float), round(change.size) * series.step)
+                    rows[series.rows] = np.where(np.isnan(later), series.rows, np.rint(later))
+        return replace(run, drivers=run.drivers.iloc[rows].reset_index(drop=True))
+
     def remainder(self, run: Run, but: str | None = None) -> Run:
         """The run on the error scale, with the symptoms allowed for: its residual is what is left for the drivers."""
         simulated, observed = run.simulated.copy(), run.observed.copy()
@@ -47,7 +59,9 @@ class Mending(Stored):
             left = allowing_for(series, (one for one in self.changes.get(site, ()) if one.symptom != but))
             simulated[series.rows], observed[series.rows] = left.simulated, left.observed
         return replace(
-            run, simulated=self.scale.apply(simulated, run.site), observed=self.scale.apply(observed, run.site)
+            self.aligned(run),
+            simulated=self.scale.apply(simulated, run.site),
+            observed=self.scale.apply(observed, run.site),
         )
 
     def applied(self, run: Run, rows: np.ndarray) -> "Mended":

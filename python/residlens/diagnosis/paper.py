@@ -83,7 +83,8 @@ def _as_measured(inputs: Inputs) -> Coding:
 
 
 def _grow(split: Split, settings: Settings, seed: int) -> Booster:
-    rest = {name: value for name, value in settings.items() if name != "n_estimators"}
+    # Appendix A tunes scale_pos_weight, which is for classes and does nothing here.
+    rest = {name: value for name, value in settings.items() if name not in ("n_estimators", "scale_pos_weight")}
     return split.boost(rest, settings["n_estimators"], seed)[0]
 
 

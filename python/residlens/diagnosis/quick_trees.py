@@ -23,7 +23,20 @@ def held_out_trees(inputs: Inputs, rows: np.ndarray, target: np.ndarray, seed: i
         booster = boosting.Split(seen, scaled[train], bins=256).boost(boosting.USUAL | {"max_depth": 2}, 50, seed)[0]
         return booster.inplace_predict(unseen)
 
-    folds, learned = blocked_folds(clock(inputs.run.tick[rows], inputs.run.site[rows]), 5), np.zeros(len(rows))
+    folds, learned = _folds(inputs, rows), np.zeros(len(rows))
     for fold, predicted in zip(folds, LOCAL.map(predict, None, folds, threads=True), strict=True):
         learned[fold.test] = predicted
     return mean + scale * learned
+
+
+def held_out_line(inputs: Inputs, rows: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The same by least squares on the drivers' current values. So few trees follow a straight line badly."""
+    design = np.column_stack([np.ones(len(rows)), *(np.nan_to_num(values[rows]) for values in inputs.values.values())])
+    learned = np.zeros(len(rows))
+    for fold in _folds(inputs, rows):
+        learned[fold.test] = design[fold.test] @ np.linalg.lstsq(design[fold.train], target[fold.train], rcond=1e-6)[0]
+    return learned
+
+
+def _folds(inputs: Inputs, rows: np.ndarray) -> list[Fold]:
+    return blocked_folds(clock(inputs.run.tick[rows], inputs.run.site[rows]), 5)

@@ -98,7 +98,7 @@ class Diagnosis(Result):
         rows = np.arange(len(run.order))
         drivers, regime = pd.DataFrame(index=rows), pd.NA
         if self.model is not None:
-            drivers = self.model.contributions(Inputs(run, self.model.coding), rows)
+            drivers = self.model.contributions(Inputs(self.mending.aligned(run), self.model.coding), rows)
             if self.site_offsets:
                 drivers[self.roles.site] += np.array([self.site_offsets.get(one, 0) for one in run.sites.categories])[
                     run.site

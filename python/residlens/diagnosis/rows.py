@@ -62,7 +62,17 @@ def values_behind(table: pd.DataFrame, inputs: Inputs, names: list[str]) -> pd.D
     return pd.DataFrame({name: value(name)[run.paired] for name in names}, index=range(len(run.paired)))
 
 
-def importance_by_site(run: Run, on_scale: pd.DataFrame, symptoms: list[str]) -> pd.DataFrame:
-    """Sites x drivers: the mean size of the paired rows' contributions, on the error scale."""
-    sizes = on_scale.drop(columns=[*symptoms, run.roles.site], errors="ignore").abs()
-    return sizes.groupby(pd.Index(run.sites[run.paired], name="site"), observed=True).mean().rename(index=str)
+def importance_by_site(left: Run, drivers: pd.DataFrame) -> pd.DataFrame:
+    """Sites x drivers: the mean size of the contributions, or zero where a site's own errors do not follow them.
+
+    ``left`` has the residual that the drivers explain. A site's errors follow a contribution if their slope on it,
+    with the other contributions taken off, is at least a half.
+    """
+    by = pd.Index(left.sites[left.paired], name="site")
+    parts = drivers.drop(columns=left.roles.site, errors="ignore").set_axis(by)
+    centred = parts - parts.groupby("site", observed=True).transform("mean")
+    unexplained = left.residual[left.paired] - drivers.to_numpy().sum(axis=1)
+    along, power, size = (
+        one.groupby("site", observed=True).mean() for one in (centred.mul(unexplained, axis=0), centred**2, parts.abs())
+    )
+    return size.where(along >= -power / 2, 0).rename(index=str)

@@ -1,6 +1,7 @@
 """Which sites are wrong in the same way, and which attributes go with that. It needs only tables by site."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,11 @@ from residlens.table.contract import Run
 
 QUARTERS = ("December to February", "March to May", "June to August", "September to November")
 WHOLE_YEAR = "all year"
-_FEWEST_SITES, _SITES_IN_A_GROUP, _MOST_GROUPS = 6, 3, 8
+_FEWEST_SITES, _SITES_IN_A_GROUP, _MOST_GROUPS = 6, 2, 8
 _PENALTY = 0.02  # as for regimes
-_SHAPES = {"timing": 0, "damping": 1, "seasonal_timing": 0, "drift": None}  # symptom: the size that stands for none
+_SHAPES = ("timing", "damping", "seasonal_timing", "drift")
 _SHARED = 0.6  # of a group's sites
-_ONE_WAY = 0.8
+_ONE_WAY, _ALIKE = 0.75, 3  # This share of a group's sites have a bias within this factor of their median.
 _LEAST_BIAS = 0.1  # of a site's spread
 _FAIR_RULE = 0.5  # phi
 
@@ -72,13 +73,13 @@ def survey(
     tables = replace(tables, errors=tables.errors[enough]) if enough.any() else tables
     index = tables.errors.index.astype(object)
     attributes, signature = attributes.reindex(index), _signature(tables, amount)
-    group = _grouped(signature, seed) if enough.any() else pd.Series(1, index)
+    group = _sifted(tables, _grouped(signature, seed), amount) if enough.any() else pd.Series(1, index)
     members = pd.get_dummies(group, dtype=float).add_prefix("group ") if group.nunique() > 1 else None
     sizes = tables.symptoms["size"].unstack().reindex(index)[list(_SHAPES)]
     errors = pd.concat([biases.loc[index], sizes, tables.scores["nse"].reindex(index), members], axis=1)
     links = attribute_links(attributes, errors, seed)
     groups = {
-        number: _shared_error(tables, signature.index[group == number], amount)
+        number: _shared_error(tables, signature.index[group == number], amount)[0]
         | _shared_attribute(
             attributes[links["attribute"][links["error"] == f"group {number}"]], (group == number).to_numpy()
         )
@@ -95,9 +96,9 @@ def _signature(tables: SiteTables, amount: bool) -> pd.DataFrame:
     errors = tables.errors.filter(like="error ")
     quarters = errors.drop(columns=f"error {WHOLE_YEAR}") if errors.shape[1] > 1 else errors
     parts = dict((quarters / np.sqrt(quarters.shape[1])).items())
-    for name, none in _SHAPES.items():
+    for name in _SHAPES:
         symptom = tables.symptoms.xs(name, level="symptom").reindex(errors.index)
-        sign = np.sign(symptom["size"] - (amount if none is None else none))
+        sign = np.sign(symptom["size"] - _none(name, amount))
         parts[name] = sign * np.sqrt(symptom["share"] * symptom["found"]) * tables.errors["rmse"]
     signature = pd.DataFrame(parts).astype(float).fillna(0).set_axis(errors.index.astype(object))
     # One hopeless site would otherwise be the only thing that the clusters tell apart.
@@ -113,32 +114,47 @@ def _grouped(signature: pd.DataFrame, seed: int) -> pd.Series:
     return cluster(signature, clusters=sizes, smallest=smallest, penalty=_PENALTY, seed=seed).labels
 
 
-def _shared_error(tables: SiteTables, sites: pd.Index, amount: bool) -> dict[str, object]:
-    """The symptom that most of the sites have; or else the part of the year in which nearly all are biased one way."""
+def _sifted(tables: SiteTables, clusters: pd.Series, amount: bool) -> pd.Series:
+    """Groups from 1, the largest first. Any cloud can be cut up, so a group must be borne out by its description.
+
+    Clusters with the same shared error are one group. Sites that lack their cluster's error join those with none.
+    """
+    kinds = pd.Series("", clusters.index)
+    for _, sites in clusters.groupby(clusters):
+        shared, having = _shared_error(tables, sites.index, amount)
+        if len(having) >= _SITES_IN_A_GROUP:
+            kinds[having] = f"{shared['error']} {shared['within']} {shared['size'] > _none(shared['error'], amount)}"
+    return kinds.map({kind: place for place, kind in enumerate(kinds.value_counts().index, 1)})
+
+
+def _none(symptom: str, amount: bool) -> int:
+    """The size that stands for no symptom."""
+    return int(symptom in ("scale", "damping") or (symptom == "drift" and amount))
+
+
+def _shared_error(tables: SiteTables, sites: pd.Index, amount: bool) -> tuple[dict[str, Any], pd.Index]:
+    """The error that most of the sites share, and the sites that have it.
+
+    That is a symptom; or else the part of the year in which nearly all are biased one way, by a like amount.
+    """
     found = {"sites": len(sites), "nse": tables.scores["nse"][sites].median(), "error": "", "size": np.nan}
-    found |= {"within": "", "window": np.nan, "having": 0}
-    own = tables.symptoms.loc[sites].loc[lambda rows: rows["found"] & (rows["within"] != OF_THE_DRIFT)]
-    none = own.index.get_level_values("symptom").isin(["scale", "damping", *["drift"] * amount])
-    kinds = [part for _, part in own.groupby([own.index.get_level_values("symptom"), own["size"] > none])]
-    if (
-        best := max(kinds, key=lambda part: (len(part) >= _SHARED * len(sites), part["share"].sum()), default=own)
-    ).shape[0] >= _SHARED * len(sites):
+    found |= {"within": "", "window": np.nan}
+    own = tables.symptoms.loc[sites].loc[lambda rows: rows["found"] & (rows["within"] != OF_THE_DRIFT)].reset_index()
+    kinds = own.groupby(["symptom", own["size"] > own["symptom"].map(lambda name: _none(name, amount)).astype(float)])
+    if common := [part for _, part in kinds if len(part) >= _SHARED * len(sites)]:
+        best = max(common, key=lambda part: part["share"].sum())
         within = best["within"].mode()[0] if best["within"].value_counts().max() > len(best) / 2 else ""
         usual = best[["size", "window"]].median().to_dict()
-        return found | usual | {"error": best.index[0][1], "within": within, "having": len(best)}
+        return found | usual | {"error": best["symptom"].iloc[0], "within": within}, pd.Index(best["site"])
     errors = tables.errors.loc[sites].filter(like="error ").rename(columns=lambda name: name.removeprefix("error "))
-    agreeing = (errors * np.sign(errors.median()) > 0).sum()
+    alike = (errors / errors.median()).apply(lambda ratio: ratio.between(1 / _ALIKE, _ALIKE))
     # The whole year is named unless a part of it stands well out.
-    sizes = (errors.median().abs() * (1 + 0.5 * (errors.columns == WHOLE_YEAR)))[agreeing >= _ONE_WAY * len(sites)]
+    sizes = (errors.median().abs() * (1 + 0.5 * (errors.columns == WHOLE_YEAR)))[alike.mean() >= _ONE_WAY]
     if not sizes.max() >= _LEAST_BIAS:
-        return found
+        return found, sites[:0]
     when = sizes.idxmax()
-    return found | {
-        "error": "bias",
-        "size": tables.errors.loc[sites, f"bias {when}"].median(),
-        "within": when,
-        "having": agreeing[when],
-    }
+    size = tables.errors.loc[sites, f"bias {when}"].median()
+    return found | {"error": "bias", "size": size, "within": when}, sites[alike[when].to_numpy()]
 
 
 def _shared_attribute(linked: pd.DataFrame, member: np.ndarray) -> dict[str, object]:
@@ -157,4 +173,7 @@ def _leading(tables: SiteTables, index: pd.Index) -> pd.DataFrame:
     importance = tables.importance.set_axis(tables.importance.index.astype(object)).reindex(index)
     if not importance.to_numpy().any():
         return sites.assign(drivers="")
-    return sites.assign(drivers=leading_drivers(np.arange(len(index)), importance).map(", ".join).to_numpy())
+    return sites.assign(
+        drivers=leading_drivers(np.arange(len(index)), importance).map(", ".join).to_numpy()
+        * importance.any(axis=1).to_numpy()
+    )

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from residlens.diagnosis.quick_trees import MOST_ROWS, held_out_trees
+from residlens.diagnosis.quick_trees import MOST_ROWS, held_out_line, held_out_trees
 from residlens.explain.attribution import sample_rows
 from residlens.features.inputs import Inputs
 from residlens.progress import progress
@@ -24,9 +24,13 @@ from residlens.table.values import in_site_order
 
 COLUMNS = ["found", "share", "size", "lower", "upper", "within", "window"]
 _LAGS = 8
-# A symptom stands if its squared error is at most the first times the drivers', or with theirs at most the second.
-# Smoothing the observations also takes their noise out, so more is asked of a blur.
-_STANDS, _BLUR_STANDS = (1.05, 0.9), (0.9, 0.7)
+# Symptoms stand if their squared error is at most this many times the drivers'. The season can mimic any shift of the
+# seasons, with many more numbers.
+_AS_WELL, _SEASONS_AS_WELL = 1.05, 1.3
+# The rain's history can mimic any routing, so a flow's delay need remove only this share of what the drivers do.
+_OF_THE_RAINS = 0.6
+# Or if they bring the drivers' error down to this share. A blur also smooths the observations' noise, so must do more.
+_ADDS, _BLUR_ADDS = 0.9, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +65,23 @@ class Symptoms:
         rows = {}
         for name, part in self.site_table.groupby("symptom", sort=False):
             shown = part[part["found"]] if part["found"].any() else part
+            # Sites that err in opposite ways would have a median of nothing.
+            up = shown["size"] > (name in ("scale", "damping") or (name == "drift" and self.ratio_drift))
+            side = shown[up == (up.mean() >= 0.5)] if part["found"].any() else shown
             rows[name] = {
                 "found": part["found"].any(),
                 "share": shown["share"].sum() / len(part),
-                **shown[["size", "lower", "upper"]].median(),
+                **side[["size", "lower", "upper"]].median(),
                 "within": shown["within"].mode()[0],
                 "window": shown["window"].median(),
                 "sites": part["found"].sum(),
             }
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("symptom")
         return table.sort_values("share", ascending=False, kind="stable")
+
+    @property
+    def ratio_drift(self) -> bool:
+        return any(one.change.symptom == "drift" and one.change.ratio for own in self.by_site.values() for one in own)
 
     @property
     def skill(self) -> float:
@@ -139,58 +150,72 @@ class _Contest:
     known: dict[bytes, float]  # the drivers' error, by the series that they were given
 
     def first_to_fall(self, symptoms: Symptoms, barred: list[str], complete: bool) -> str | None:
-        """Symptoms are tried from the largest down, each after those that stand.
+        """The symptoms are tried together, and failing that from the largest down, each after those that stand.
 
         Where one is confined at some sites and plain at others, the plain form is given a trial of its own.
         """
-        standing: list[str] = []
-        for name in symptoms.table.index[symptoms.table["found"]]:
-            if (complete and _by_chance(symptoms, name)) or not self._stands(symptoms, name, standing):
+        names, standing = list(symptoms.table.index[symptoms.table["found"]]), []
+        together = len(names) > 1 and self._stands(symptoms, names, [], adding=False)
+        for name in names:
+            if (complete and _by_chance(symptoms, name)) or not (together or self._stands(symptoms, [name], standing)):
                 forms = {one.confinement is None for site in symptoms.by_site for one in symptoms.changes(site, [name])}
                 return f"confined {name}" if len(forms) > 1 and f"confined {name}" not in barred else name
             standing.append(name)
         return None
 
-    def _stands(self, symptoms: Symptoms, name: str, standing: list[str]) -> bool:
-        changes = [change for site in symptoms.by_site for change in symptoms.changes(site, [name])]
+    def _stands(self, symptoms: Symptoms, names: list[str], standing: list[str], adding: bool = True) -> bool:
+        changes = [change for site in symptoms.by_site for change in symptoms.changes(site, names)]
         # A wrong mean or volume is a fact, whatever goes with it.
+        facts = ("offset", "scale") if self.amount else ("offset",)
         plain = np.mean([change.confinement is None for change in changes]) >= 0.5
-        if not self.inputs.coding.names or (plain and (name == "offset" or (name == "scale" and self.amount))):
+        if not self.inputs.coding.names or (plain and set(names) <= set(facts)):
             return True
-        if not (errors := list(self._errors(symptoms, name, standing))):  # No site of a sample has it.
+        if not (errors := list(self._errors(symptoms, names, standing))):  # No site of a sample has it.
             return True
         rows, before, after = (np.concatenate(part) for part in zip(*errors, strict=True))
         some = sample_rows(np.arange(len(rows)), MOST_ROWS, self.seed)
-        blurs = np.mean([change.blurs for change in changes]) >= 0.5
-        alone, together = _BLUR_STANDS if blurs else _STANDS
         drivers = self._left_by_drivers(rows[some], before[some])
-        if np.mean(after[some] ** 2) <= alone * drivers:
+        whole, alone = np.mean(before[some] ** 2), np.mean(after[some] ** 2)
+        if alone <= (_SEASONS_AS_WELL if "seasonal_timing" in names else _AS_WELL) * drivers:
             return True
-        if blurs and drivers < np.mean(before[some] ** 2) / 2:  # What the drivers leave is then mostly noise.
+        if self.amount and "timing" in names and whole - alone >= _OF_THE_RAINS * (whole - drivers):
+            return True
+        blurs = np.mean([change.blurs for change in changes]) >= 0.5
+        if not adding or (blurs and drivers < whole / 2):  # Then they leave mostly noise.
             return False
-        return self._left_by_drivers(rows[some], after[some]) <= together * drivers
+        return self._left_by_drivers(rows[some], after[some]) <= (_BLUR_ADDS if blurs else _ADDS) * drivers
 
-    def _errors(self, symptoms: Symptoms, name: str, standing: list[str]) -> Iterator[tuple[np.ndarray, ...]]:
-        """At each site with the symptom: rows, and their centred errors before and after it is allowed for."""
+    def _errors(self, symptoms: Symptoms, names: list[str], standing: list[str]) -> Iterator[tuple[np.ndarray, ...]]:
+        """At each site with such a symptom: rows, and their centred errors before and after allowing for it."""
         for site, series in site_series(self.inputs.run, self.scale):
-            for change in symptoms.changes(site, [name]) if site in symptoms.by_site else ():
+            if changes := symptoms.changes(site, names) if site in symptoms.by_site else []:
                 before = allowing_for(series, symptoms.changes(site, standing))
-                errors = before.error, _systematic_part_off(change.anchored(before), before)
+                errors = before.error, _systematic_part_off(changes, before)
                 yield series.rows[series.paired], *(error - error.mean() for error in errors)
 
     def _left_by_drivers(self, rows: np.ndarray, error: np.ndarray) -> float:
         if (key := error.tobytes()) not in self.known:
-            left = error - held_out_trees(self.inputs, rows, error, self.seed, _LAGS)
-            self.known[key] = float(min(np.mean(left**2), np.mean(error**2)))
+            tries = (
+                0,
+                held_out_line(self.inputs, rows, error),
+                held_out_trees(self.inputs, rows, error, self.seed, _LAGS),
+            )
+            self.known[key] = float(min(np.mean((error - predicted) ** 2) for predicted in tries))
         return self.known[key]
 
 
-def _systematic_part_off(change: Change, series: Series) -> np.ndarray:
-    """The error without a symptom. Damping is regressed on the calmer series, so that it gains nothing from noise."""
-    if change.symptom != "damping" or change.blurs or change.confinement:
-        return change.allowed_for(series).error
-    calmer = fast_parts(series, change.reach)[int(change.size > 1)]
-    return series.error - calmer * (calmer @ series.error) / (calmer @ calmer)
+def _systematic_part_off(changes: list[Change], series: Series) -> np.ndarray:
+    """The error without some symptoms. Damping is regressed on the calmer series, so that it gains nothing by noise."""
+    damping = next((one for one in changes if one.symptom == "damping" and not one.blurs), None)
+    for change in (one for one in changes if one is not damping):
+        series = change.anchored(series).allowed_for(series)
+    if damping is None:
+        return series.error
+    calmer = fast_parts(series, damping.reach)[int(damping.size > 1)]
+    if where := damping.confinement:
+        month = None if series.month is None else series.month[series.paired]
+        calmer = calmer * where.rows(month, series.x[series.paired] + series.y)
+    return series.error - calmer * (calmer @ series.error) / (calmer @ calmer or 1)
 
 
 def _by_chance(symptoms: Symptoms, name: str) -> bool:

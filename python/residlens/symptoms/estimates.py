@@ -14,6 +14,7 @@ from residlens.symptoms.changes import Change
 from residlens.symptoms.series import WHOLE, Series, annual_cycle, fast_parts, moving_mean
 from residlens.table.times import DAY
 
+_LOW = 0.1  # of the mean
 _REACHES = (1, 2, 4, 8, 16, 32)  # observations on either side
 _SEASON_REACHES, _SEASON_GRID, _FARTHEST_SEASON, _MONTH = (WHOLE, 30.5, 45.5), 6, 150, 30  # days
 _FARTHEST, _FARTHEST_ZONE = 36, 14 * 3600  # steps; seconds
@@ -27,7 +28,7 @@ class Estimate:
     change: Change
     top: np.ndarray
     bottom: np.ndarray
-    # Series whose means are all clear of zero, on the size's side, if the symptom is more than noise in either series.
+    # More tops and bottoms in turn, whose ratios are clear of zero, on the size's side, if it is more than noise.
     evidence: tuple[np.ndarray, ...] = ()
 
     def size_of(self, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -42,9 +43,9 @@ class Estimate:
         return float(self.size_of(self.top.sum(), self.bottom.sum()))
 
 
-def forms(series: Series, amount: bool) -> Iterator[Change]:
+def forms(series: Series) -> Iterator[Change]:
     """Every change that this record could show."""
-    yield from (Change("offset"), Change("scale", ratio=True), Change("timing"), Change("drift", ratio=amount))
+    yield from (Change("offset"), Change("scale", ratio=True), Change("timing"), Change("drift", ratio=series.amount))
     spacing = float(np.median(np.diff(series.tick[series.paired])))
     reaches = [(count + 0.5) * spacing for count in _REACHES if 20 * count <= len(series.paired)]
     yield from (Change("damping", ratio=True, reach=reach) for reach in (*reaches, WHOLE))
@@ -64,8 +65,8 @@ def estimate(form: Change, series: Series) -> Estimate | None:
     sides = [inside]
     if where and where.by == "values":  # Rows picked by either series alone regress to the mean, in opposite ways.
         sides = [where.rows(None, values).astype(float) for values in (series.x[series.paired], series.y)]
-        evidence = evidence or [top - bottom * (change.symptom == "scale")]
-    found = Estimate(change, top * inside, bottom * inside, tuple(one * side for one in evidence for side in sides))
+        evidence = evidence or [top - bottom * (change.symptom == "scale"), bottom]
+    found = Estimate(change, top * inside, bottom * inside, tuple(one * side for side in sides for one in evidence))
     if not (found.bottom.sum() > 0 and abs(found.departure) < (10 if change.ratio else np.inf)):
         return None
     size = float(np.exp(found.departure)) if change.ratio else found.departure
@@ -78,13 +79,18 @@ def slope(series: Series) -> np.ndarray:
 
 
 def _offset(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The mean of s - o, weighted by the inverse variance of the errors."""
+    """The mean of s - o. An amount's is weighted towards its low values, where an offset differs most from a scale."""
     simulated, observed, size = series.simulated[series.paired], series.observed[series.paired], 0.0
-    for _ in range(3):
-        weight = series.scale.factor((simulated - size + observed) / 2, np.zeros(len(observed))) ** -2.0
-        weight = np.minimum(weight, np.quantile(weight, 0.95))
+    weight = np.ones(len(observed))
+    for _ in range(3 * (series.amount and observed.any())):
+        level = np.maximum(simulated - size + observed, 0) / 2 + _LOW * np.abs(observed).mean()
+        weight = np.minimum(level**-2.0, np.quantile(level**-2.0, 0.95))
         size = (inside * weight) @ (simulated - observed) / (inside @ weight)
-    return weight * (simulated - observed), weight
+    if not (series.amount and observed.any()):
+        return simulated - observed, weight
+    # Those weights favour rows whose noise happens to be low. Smooth ones do not, and so bear witness.
+    smooth = moving_mean(level, np.arange(len(level)), _REACHES[-1]) ** -2.0
+    return weight * (simulated - observed), weight, smooth * (simulated - observed), smooth
 
 
 def _scale(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -92,7 +98,8 @@ def _scale(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarr
     simulated, observed = np.abs(series.simulated[series.paired]), np.abs(series.observed[series.paired])
     if series.observed[series.paired].min() >= 0:
         return simulated, observed
-    return simulated, observed, *(series.error * values for values in (series.x[series.paired], series.y))
+    x, y = series.x[series.paired], series.y
+    return simulated, observed, x * (x - y), x**2, y * (x - y), y**2
 
 
 def _drift(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -110,7 +117,7 @@ def _damping(change: Change, series: Series, inside: np.ndarray) -> tuple[np.nda
     # What a blur leaves of the fastest swings may be out of phase, so the next slower band bears witness.
     if x @ x < y @ y and change.reach != WHOLE:
         x, y = np.subtract(fast_parts(series, 2 * change.reach), fast_parts(series, change.reach / 2))
-    return *squares, x * (x - y), y * (x - y)
+    return *squares, x * (x - y), x**2, y * (x - y), y**2
 
 
 def _timing(change: Change, series: Series, inside: np.ndarray) -> tuple[np.ndarray, ...]:

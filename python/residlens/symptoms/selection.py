@@ -1,6 +1,6 @@
 """Which symptoms one site has: forward selection, by the error that each removes on periods that did not size it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,10 +20,13 @@ FAMILY_ALPHA = 5 * ALPHA + _DRIFT_ALPHA
 _SEARCHED = 10  # A confinement is the best of many, so its test is this much stricter.
 _PERIODS = 5
 _OF_WHAT_IS_LEFT, _OF_ALL = 0.07, 0.03  # the least shares of the squared error that are worth a finding
+_OF_THE_VARIANCE = 0.005  # of the observations. This much is worth one too, behind a far larger error such as of units.
 _SIMPLER_WITHIN, _CONFINED_WITHIN = 1.02, 1.1  # in squared error
 _SHORTEST_DELAY = 0.25  # steps. Any interpolation smooths noise away, so a slighter delay would gain by that alone.
 _STEP = 1.25
-_REFITS = 2
+_REFITS, _JOINT_REFITS = 3, 8
+
+Rivals = list[tuple[float, Estimate]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +50,27 @@ def site_symptoms(series: Series, amount: bool, barred: Collection[str] = ()) ->
     """Those that are found, in the order in which they are taken off; then the others that can be sized."""
     if len(series.paired) < FEWEST_ROWS or not series.error.any():
         return []
-    search = _Search(series, list(forms(series, amount)))
-    chosen: list[Change] = []
-    barred = set(barred)
-    while True:
-        left = allowing_for(series, chosen)
-        rivals = search.candidates(left, {change.symptom for change in chosen})
-        open_ = (
-            one
-            for _, one in rivals
-            if not is_barred(one.change, barred) and not any(_follows(one.change, other, left) for other in chosen)
-        )
-        if (best := next((one for one in open_ if search.holds(one, left)), None)) is None:
-            break
-        chosen = search.refitted([*chosen, best.change])
-        barred.add(best.change.symptom)
-    return [*search.found(chosen), *search.others(rivals, left)]
+    series = replace(series, amount=amount)
+    search = _Search(series, list(forms(series)))
+    chosen, rivals = search.forward([], lambda change: not is_barred(change, barred))
+    if not all(map(_is_plain, chosen)):
+        # A flexible form may be taken first in the place of two plain ones, which must then get their own turn.
+        both = [Change("offset"), Change("scale", ratio=True)] if amount and not {"offset", "scale"} & {*barred} else []
+        starts = [[], *filter(None, [search.jointly(both)])]
+        paths = [search.forward(start, lambda one: _is_plain(one) and not is_barred(one, barred)) for start in starts]
+        plain = min(paths, key=lambda path: _loss(allowing_for(series, path[0])))
+        if _loss(allowing_for(series, plain[0])) <= _CONFINED_WITHIN * _loss(allowing_for(series, chosen)):
+            chosen, rivals = plain
+    if not amount and any(change.symptom == "scale" for change in chosen):
+        # A temperature's zero is arbitrary, so a factor must do as well as an offset and a wrong range together.
+        other = search.forward([], lambda one: one.symptom != "scale" and not is_barred(one, barred))
+        if _CONFINED_WITHIN * _loss(allowing_for(series, other[0])) < _loss(allowing_for(series, chosen)):
+            chosen, rivals = other
+    return [*search.found(chosen), *search.others(rivals, allowing_for(series, chosen))]
+
+
+def _is_plain(change: Change) -> bool:
+    return change.confinement is None and not (change.symptom == "damping" and change.reach == WHOLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +89,40 @@ class _Search:
         places = np.minimum(np.searchsorted(paired, np.arange(len(self.series.tick))), len(paired) - 1)
         return periods(self.series.tick[paired], _PERIODS)[places]
 
-    def candidates(self, left: Series, taken: set[str]) -> list[tuple[float, Estimate]]:
+    def forward(self, chosen: list[Change], allowed: Callable[[Change], bool]) -> tuple[list[Change], Rivals]:
+        """Add the best change that holds until none does. Also gives the candidates that were then left."""
+        tried = {change.symptom for change in chosen}
+        while True:
+            left = allowing_for(self.series, chosen)
+            rivals = self.candidates(left, {change.symptom for change in chosen})
+            for _, one in rivals:
+                change = one.change
+                new = change.symptom not in tried and not any(_follows(change, other, left) for other in chosen)
+                if (
+                    new
+                    and allowed(change)
+                    and self.holds(one, left)
+                    and not _only_after_damping(change, chosen, self.series)
+                ):
+                    break
+            else:
+                return chosen, rivals
+            chosen = self.refitted([*chosen, change])
+            tried.add(change.symptom)
+
+    def jointly(self, forms: list[Change]) -> list[Change]:
+        """The forms sized together, if each then holds. Of opposite sign, neither might hold alone."""
+        changes = [replace(form, size=float(form.ratio)) for form in forms]
+        for place in list(range(len(changes))) * _JOINT_REFITS:
+            if (one := estimate(changes[place], self._without(changes, place))) is None:
+                return []
+            changes[place] = one.change
+        sized = (
+            (estimate(change, left := self._without(changes, place)), left) for place, change in enumerate(changes)
+        )
+        return changes if all(one and self.holds(one, left) for one, left in sized) else []
+
+    def candidates(self, left: Series, taken: set[str]) -> Rivals:
         """Each form of the symptoms not yet taken, with its squared error on unseen periods; the best first."""
         sized = [estimate(form, left) for form in self.forms if form.symptom not in taken]
         found = [(_loss(self.unseen(one, left)), one) for one in sized if one]
@@ -118,15 +159,27 @@ class _Search:
             again = filter(
                 None, (estimate(replace(change, confinement=one), left) for one in {change.confinement, None})
             )
-            kept = [one for one in again if self.holds(one, left)]
+            kept = [one for one in again if _loss(left) - _loss(self.unseen(one, left)) >= self._least_gain(left)]
             kept.sort(key=lambda one: _loss(self.unseen(one, left)) * _handicap(one.change))
             changes[place : place + 1] = [one.change for one in kept[:1]]
-        for place in list(range(len(changes))) * _REFITS * (len(changes) > 1):
-            one = estimate(changes[place], self._without(changes, place))
-            changes[place] = one.change if one else changes[place]
-        for place, change in enumerate(changes):
-            changes[place] = change.anchored(allowing_for(self.series, changes[:place]))
-        return changes
+        best = changes = self._anchored(changes)
+        for _ in range(_REFITS * (len(changes) > 1)):
+            changes = list(changes)
+            for place, change in enumerate(changes):
+                one = estimate(change, self._without(changes, place))
+                changes[place] = one.change if one else change
+            changes = self._anchored(changes)
+            if _loss(allowing_for(self.series, changes)) > _SIMPLER_WITHIN * _loss(allowing_for(self.series, best)):
+                break  # Two changes that do the same can chase each other away.
+            best = changes
+        return best
+
+    def _anchored(self, changes: list[Change]) -> list[Change]:
+        series, anchored = self.series, []
+        for change in changes:
+            anchored.append(change.anchored(series))
+            series = anchored[-1].allowed_for(series)
+        return anchored
 
     def found(self, changes: list[Change]) -> Iterator[Symptom]:
         """The chosen symptoms, each with what it removes after those before it."""
@@ -139,7 +192,7 @@ class _Search:
             yield Symptom(change, True, share, *self._interval(one, change), ALPHA / 30 if sure else _level(change))
             before = after
 
-    def others(self, rivals: list[tuple[float, Estimate]], left: Series) -> Iterator[Symptom]:
+    def others(self, rivals: Rivals, left: Series) -> Iterator[Symptom]:
         """The best plain form of each symptom that was not found, with what it would still remove."""
         for name in SYMPTOMS:
             for loss, one in [
@@ -153,14 +206,15 @@ class _Search:
         return allowing_for(self.series, [change for other, change in enumerate(changes) if other != place])
 
     def _least_gain(self, left: Series) -> float:
-        return max(_OF_WHAT_IS_LEFT * _loss(left), _OF_ALL * _loss(self.series))
+        material = min(_OF_ALL * _loss(self.series), _OF_THE_VARIANCE * len(left.y) * self.series.y.var())
+        return max(_OF_WHAT_IS_LEFT * _loss(left), material)
 
     def _margins(self, one: Estimate, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        """The departure and the mean of each series of evidence, with their jackknife margins."""
-        columns = np.column_stack([np.ones(len(one.top)), one.top, one.bottom, *one.evidence])
-        rows, top, bottom, *evidence = leaving_out(self.blocks.sums(columns, self.series.tick[self.series.paired]))
-        values = np.array([one.size_of(top, bottom), *(sums / rows for sums in evidence)])
-        with np.errstate(invalid="ignore"):
+        """The departure and each ratio of the evidence, with their jackknife margins."""
+        columns = np.column_stack([one.top, one.bottom, *one.evidence])
+        top, bottom, *evidence = leaving_out(self.blocks.sums(columns, self.series.tick[self.series.paired]))
+        with np.errstate(all="ignore"):
+            values = np.array([one.size_of(top, bottom), *np.divide(evidence[::2], evidence[1::2])])
             return values[:, 0], margins(pseudovalues(values), self.blocks, alpha)
 
     def _significant(self, one: Estimate, alpha: float) -> bool:
@@ -189,9 +243,20 @@ def _follows(change: Change, chosen: Change, series: Series) -> bool:
         return abs(chosen.size - round(chosen.size)) > 0.15 and change.blurs and change.reach < 5 * series.step
     if chosen.symptom == "seasonal_timing":
         return change.confinement is not None and change.confinement.by == "months"
-    # On a logarithmic scale, an offset narrows the range.
-    pair = {one.symptom for one in (change, chosen) if one.symptom == "offset" or one.reach == WHOLE}
-    return series.scale.transform is not None and pair == {"offset", "damping"}
+    levels = (one for one in (change, chosen) if one.symptom in ("offset", "scale") or one.reach == WHOLE)
+    pair = {one.symptom for one in levels}
+    if not series.amount:  # A factor is sized by the means, as an offset is, and it widens the range too.
+        return pair in ({"scale", "offset"}, {"scale", "damping"})
+    return series.scale.transform is not None and pair == {"offset", "damping"}  # In logarithms, an offset narrows it.
+
+
+def _only_after_damping(change: Change, chosen: list[Change], series: Series) -> bool:
+    """Whether a wrong volume is one that mending the damping has made, and that the simulation itself does not have."""
+    names = {one.symptom for one in chosen}
+    if change.symptom != "scale" or change.confinement or "damping" not in names or "offset" in names:
+        return False
+    plain = estimate(change, series)
+    return plain is None or plain.departure / np.log(change.size) < 0.5
 
 
 def _on_most_rows(before: Series, after: Series) -> bool:
@@ -206,7 +271,10 @@ def _level(change: Change) -> float:
 
 def _handicap(change: Change) -> float:
     """A simpler symptom wins if it does about as well."""
-    return _CONFINED_WITHIN if change.confinement else 1.0 if change.symptom == "offset" else _SIMPLER_WITHIN
+    windowed = change.symptom == "damping" and change.reach != WHOLE
+    return (
+        _CONFINED_WITHIN if change.confinement or windowed else 1.0 if change.symptom == "offset" else _SIMPLER_WITHIN
+    )
 
 
 def _is_a_step(error: np.ndarray, tick: np.ndarray) -> bool:

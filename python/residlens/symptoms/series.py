@@ -27,6 +27,7 @@ class Series:
     simulated: np.ndarray
     observed: np.ndarray
     scale: ErrorScale  # of this site alone
+    amount: bool = False  # whether the quantity is like a flow
 
     @cached_property
     def paired(self) -> np.ndarray:

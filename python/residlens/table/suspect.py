@@ -21,6 +21,7 @@ _NEIGHBOURS = 200  # runs of a similar level, which show what is usual there
 _OUTLASTS = 5  # times the longest stretches that are usual
 _LEVELS = 15  # distinct values beside a flat stretch
 _LONG_LINE = 1000  # rows times steps of rounding; a recession can pass for a shorter line
+_SET_POINT = 3  # stretches at one level
 _HABIT = 8  # stretches at a site
 _BOUND = 0.02  # of the other values may lie beyond a floor or a ceiling
 
@@ -77,6 +78,8 @@ def _stretches(values: np.ndarray, tick: np.ndarray) -> Iterator[Stretch]:
     if not np.ptp(values):
         return
     flat = [one for one in _surprising(values, np.diff(values) == 0) if _interrupts(values, one)]
+    levels = [values[one[0]] for one in flat]
+    flat = [one for one in flat if levels.count(values[one[0]]) < _SET_POINT]
     yield from ((FLAT, rest[one]) for one in flat)
     yield from ((STRAIGHT, rest[one]) for one in _straight(values, tick))
 
@@ -88,7 +91,11 @@ def _isolated(values: np.ndarray) -> list[float]:
     near, found = max(len(distinct) // 20, 10), []
     for sign in (1, -1) if len(distinct) > 2 * near else ():
         levels, times = sign * distinct[::sign], np.where(distinct < 0, counts, visits)[::sign]
-        repeated = (times[:5] >= 3) & (counts[::sign][:5] < len(values) / 4) & (levels[:5] != 0)
+        repeated = (times[:5] >= 3) & (levels[:5] != 0)
+        repeated &= [
+            sign * level < 0 <= np.median(distinct) or not _approached(values, values == sign * level, sign)
+            for level in levels[:5]
+        ]
         for count in range(int(np.cumprod(repeated).sum()), 0, -1):
             gap, rest = levels[count] - levels[count - 1], levels[count:]
             # Below zero, where nothing else is, a smaller gap is enough.
@@ -102,13 +109,22 @@ def _interrupts(values: np.ndarray, flat: np.ndarray) -> bool:
     """Whether the record moves freely on each side of a flat stretch. Rounded values creep up to theirs."""
     sides = values[max(flat[0] - len(flat), 0) : flat[0]], values[flat[-1] + 1 :][: len(flat)]
     lively = all(len(np.unique(side)) >= min(0.8 * len(side), _LEVELS) for side in sides)
-    return lively and not _is_bound(np.delete(values, flat), values[flat[0]])
+    return lively and not _is_bound(values, flat)
 
 
-def _is_bound(others: np.ndarray, level: float) -> bool:
+def _is_bound(values: np.ndarray, flat: np.ndarray) -> bool:
     """Whether a river may rest at this level: dry or frozen, or at its least release or its greatest intake."""
+    others, level = np.delete(values, flat), values[flat[0]]
+    if level == 0:  # An outage that was filled with zeros comes once, out of nowhere.
+        return bool(np.any(others == 0)) or _approached(values, values == 0, 1 if np.median(others) > 0 else -1)
     beyond = min(np.mean(others < level), np.mean(others > level))
-    return bool(level == 0 or beyond == 0 or (beyond <= _BOUND and np.sum(others == level) >= _SHORTEST))
+    return bool(beyond == 0 or (beyond <= _BOUND and np.sum(others == level) >= _SHORTEST))
+
+
+def _approached(values: np.ndarray, held: np.ndarray, sign: int) -> bool:
+    """Whether the rows beside those ``held`` are often among the lowest, or for a negative sign the highest."""
+    beside = np.convolve(held, [1, 1, 1], "same").astype(bool) & ~held
+    return bool(np.mean(sign * values[beside] <= np.quantile(sign * values[~held], 0.25)) >= 0.5)
 
 
 def _surprising(values: np.ndarray, linked: np.ndarray) -> list[np.ndarray]:

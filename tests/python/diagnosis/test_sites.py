@@ -21,6 +21,7 @@ def test_a_fault_of_nine_small_rivers_is_not_hidden_by_a_large_one(windy):
     _, d = windy
     assert d.importance.index[0] == "wind" and "too high where wind is above" in d.findings()[0]
     assert d.sites["drivers"].drop("river 0").str.startswith("wind").all()
+    assert "wind leads at 9 of 10 sites" in d.findings()[0]
     assert d.scores["nse"] == pytest.approx(d.site_scores["nse"].median())
     np.testing.assert_allclose(d.baseline + d.contributions.sum(axis=1), d.predicted)
 

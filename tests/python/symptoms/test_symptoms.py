@@ -120,3 +120,26 @@ def test_a_drivers_fault_is_not_taken_for_a_symptom(seed, side):
     table = weather.assign(observed=stream, simulated=stream)
     table[side] += 0.5 * (case.table["simulated"] - case.table["observed"])
     assert not set(found(table).index) - {"offset"}
+
+
+def test_a_store_too_many_is_late_and_damped_though_the_rain_could_mimic_it():
+    rng = np.random.default_rng(0)
+    rain = pd.Series(rng.gamma(0.7, 8, 2200) * (rng.random(2200) < 0.45))
+    flow = 0.6 * rain.ewm(alpha=0.4).mean() + 0.4 * rain.ewm(alpha=0.03).mean()
+    table = river().assign(
+        rain=rain, observed=flow * rng.lognormal(0, 0.07, 2200), simulated=flow.ewm(alpha=0.3).mean()
+    )
+    assert set(found(table).index) == {"timing", "damping"}
+
+
+def test_skewed_noise_with_a_mean_of_one_is_no_offset():
+    table = river()
+    assert found(
+        table.assign(simulated=table["simulated"] * np.random.default_rng(1).lognormal(-0.125, 0.5, 2200))
+    ).empty
+
+
+def test_fahrenheit_is_an_offset_and_a_wider_range():
+    table = lake()
+    sizes = found(table.assign(simulated=1.8 * table["simulated"] + 32))["size"]
+    assert sizes.to_dict() == pytest.approx({"offset": 32 + 0.8 * table["observed"].mean(), "damping": 1.8}, rel=0.02)

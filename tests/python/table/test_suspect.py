@@ -63,13 +63,37 @@ def test_repeated_codes_are_suspect(codes, size):
         lambda q: np.clip(q, 0.5, 3),
         lambda q: np.where(q > 2, q, np.repeat(q[::40].round(1), 40)),
         lambda q: np.repeat(q[::25].round(1), 25),
+        lambda q: np.where(np.arange(len(q)) % 365 // 60 == 3, 1.5, q),
+        lambda q: np.where(q < 0.3, 0.15, q),
+        lambda q: np.where(q < 0.4, 0.001, q),
         lambda q: q.round(0),
         lambda q: pd.Series(q).rolling(30, min_periods=1).mean().round(1).to_numpy(),
     ],
-    ids=["dry", "frozen", "supercooled", "least release", "capped", "spilling", "set points", "whole", "slow"],
+    ids=[
+        "dry",
+        "frozen",
+        "supercooled",
+        "least release",
+        "capped",
+        "spilling",
+        "set points",
+        "summer release",
+        "half the limit",
+        "nearly dry",
+        "whole",
+        "slow",
+    ],
 )
 def test_rivers_that_really_stand_still_are_not_suspect(river, seed):
     assert found_in(river(flow(seed)))[0].empty
+
+
+def test_an_outage_filled_with_zeros_and_a_common_negative_code_are_suspect():
+    observed = flow()
+    start = int(np.flatnonzero((observed[:-121] > 1) & (observed[121:] > 1))[50])
+    outage = np.where((np.arange(2000) > start) & (np.arange(2000) <= start + 120), 0, observed)
+    assert found_in(outage)[1].sum() == 120
+    assert found_in(np.where(np.arange(2000) % 3, observed, -9))[1].sum() == 667
 
 
 def test_real_padding_is_named_and_rounded_low_flows_are_not(data):

@@ -42,7 +42,7 @@ def goes_with(d: "Diagnosis") -> str:
     if rest and len(first) == 1 and interval["high"][rest[0]] > interval["low"][names[0]]:
         text += " Their intervals overlap, so the order is not certain."
     if d.site_importance is not None and not set(first) & {d.roles.site}:
-        sites = d.site_importance.idxmax(axis=1)
+        sites = d.site_importance.idxmax(axis=1).where(d.site_importance.any(axis=1))
         text += f" {names[0]} leads at {sites.isin(first).sum():,} of {len(sites):,} sites."
     return text
 

@@ -57,6 +57,8 @@ _OF_DRIVERS = {
 def what_to_look_at(d: "Diagnosis", symptoms: list[str], drivers: list[str], extremes: list[str]) -> list[str]:
     """One finding, or none. It covers the symptoms, drivers and scores that the other findings name."""
     leads = ["the gauge's record and flags, for the suspect stretches"] * bool(len(d.suspect))
+    if (d.one_offs["kind"] == "shift").any() and "drift" not in symptoms:
+        leads.append("what changed on those dates, in the gauge, the catchment, the forcing or the model's state")
     if d.snow is not None:
         cause = (
             "whether the model stores snow, and at what temperature it freezes and melts"

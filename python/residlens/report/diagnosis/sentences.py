@@ -8,7 +8,7 @@ import pandas as pd
 from residlens.report.diagnosis import drivers
 from residlens.report.diagnosis.leads import what_to_look_at
 from residlens.report.diagnosis.sites import site_findings
-from residlens.report.diagnosis.symptoms import ratio_text, snow_findings, symptom_findings
+from residlens.report.diagnosis.symptoms import beaten_symptoms, ratio_text, snow_findings, symptom_findings
 from residlens.report.words import count, number, percent, series
 from residlens.stats.sign_flips import LEVEL
 from residlens.table.suspect import suspect_text
@@ -30,6 +30,8 @@ def findings(d: "Diagnosis") -> list[str]:
     if d.scores["max_error"] == 0:
         return [*_suspect(d), "The simulation equals the observations on every row. There is no error to diagnose."]
     symptoms = symptom_findings(d)[:_MOST_SYMPTOMS]
+    if names_drivers(d):  # A driver's one-sided fault has a mean too, which the scores give.
+        symptoms = [one for one in symptoms if one[2] != "offset" or d.sites is not None or one[0] > _drivers_share(d)]
     sized = [(share, text) for share, text, _ in symptoms]
     named, extremes = names_drivers(d), _extremes(d)
     if named:
@@ -41,7 +43,11 @@ def findings(d: "Diagnosis") -> list[str]:
         if len(sized) == named and d.driver_skill < _WEAK_SKILL and not d.snow
         else [*wrong, *extremes.values()]
     )
-    rest = drivers.more_on_drivers(d) if named else [_no_drivers(d, bool(wrong))]
+    rest = (
+        [*drivers.more_on_drivers(d), *beaten_symptoms(d)]
+        if named
+        else [_no_drivers(d, bool(wrong) or bool(len(d.one_offs)))]
+    )
     regimes = drivers.telling_regimes(d)[:_MOST_REGIMES] if named else []
     strong = drivers.leading(d)[:2] if named and not _drivers_share(d) < _WEAK_SKILL else []
     return [
@@ -190,6 +196,14 @@ def _scores(d: "Diagnosis") -> str:
     text += "." if np.isnan(nse) else f" and the NSE is {nse:.3f}.{rise}"
     if d.scores.get("seasonal_skill", np.nan) < 0:
         text += " The mean of each day of the year would do better than the model."
+    if "pbias" in d.score_intervals.index and d.amount:
+        (lower, upper), pbias = d.score_intervals.loc["pbias"], d.scores["pbias"]
+        volume = (
+            f"is {ratio_text(1 + pbias / 100, 0)}"
+            if lower * upper > 0
+            else f"cannot be told from the observed: {pbias:+.0f}%"
+        )
+        return f"{text} The volume {volume} (95% interval {lower:+.0f}% to {upper:+.0f}%)."
     interval = f"95% interval {number(d.bias_interval[0], digits=2)} to {number(d.bias_interval[1], digits=2)}"
     if not _biased(d):
         return f"{text} The mean error, {number(bias, unit, 2)}, cannot be told from zero ({interval})."

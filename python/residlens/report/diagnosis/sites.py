@@ -56,17 +56,16 @@ def _members(d: "Diagnosis", name: Any) -> str:
 
 
 def _error(d: "Diagnosis", group: pd.Series) -> str:
-    most = f" ({group['having']:,} of them show it)" * bool(group["having"] < group["sites"])
     if not _is_wrong(d, group):
         return "has no error that they share"
     if group["error"] != "bias":
-        return describe(d, group["error"], group) + most
+        return describe(d, group["error"], group)
     size = (
         ratio_text(1 + group["size"] / 100)
         if d.amount
         else f"{number(abs(group['size']), d.roles.unit, 2)} too {'high' if group['size'] > 0 else 'low'}"
     )
-    return f"is {size} {'from ' * (' to ' in group['within'])}{group['within']}{most}"
+    return f"is {size} {'from ' * (' to ' in group['within'])}{group['within']}"
 
 
 def _name(error: str) -> str:

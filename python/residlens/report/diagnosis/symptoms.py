@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from residlens.diagnosis.result import Diagnosis
 
 _MINOR = 0.1  # of the largest share. Over many sites, lesser symptoms are left to the tables.
+_LARGE = 0.3  # of the squared error
 _WHOLE_STEP = 0.2  # A delay this near to a whole number of steps could be exact.
 _FARTHEST_ZONE = 14  # hours
 
@@ -63,13 +64,14 @@ def _at_sites(d: "Diagnosis", name: str, part: pd.DataFrame, sites: int) -> str:
         if len(part) <= 3
         else f"{len(part):,} of {sites:,} sites, most clearly {some}"
     )
+    alike = bool(np.ptp(part["size"].quantile([0.1, 0.9])) < 2 * _WHOLE_STEP)
     median = " (the median)" if len(part) > 1 else ""
     seasonal = " At most of them it is confined to a season or a range of values." * bool(
         not usual["within"] and (part["within"] != "").mean() > 0.5
     )
     return (
         f"At {where}, the model {describe(d, name, usual)}{median}.{seasonal} Mending that would remove "
-        f"{percent(part['share'].median())} of the {errors_word(d)} there.{_stamps(d, name, usual['size'])}"
+        f"{percent(part['share'].median())} of the {errors_word(d)} there.{_stamps(d, name, usual['size']) * alike}"
     )
 
 
@@ -83,7 +85,7 @@ def describe(d: "Diagnosis", name: str, symptom: pd.Series) -> str:
     if name == "offset":
         return f"is {number(abs(size), unit, 2)} too {'high' if up else 'low'}{only or ', as a constant bias'}"
     if name == "scale":
-        return f"is {percent(abs(size - 1))} too {'high' if up else 'low'}{only}"
+        return f"is {ratio_text(size, 0)}{only}"
     if name == "timing":
         return f"is {'late' if up else 'early'} by {_steps(d, abs(size))}{only}"
     if name == "seasonal_timing":
@@ -105,7 +107,7 @@ def _steps(d: "Diagnosis", steps: float) -> str:
 
 def _interval(d: "Diagnosis", name: str, symptom: pd.Series) -> str:
     ends: dict[str, tuple[Callable[[float], str], str]] = {
-        "scale": (lambda end: f"{end - 1:+.0%}", ""),
+        "scale": (lambda end: f"{end - 1:+.0%}" if 0.1 < symptom["size"] < 3 else number(end), ""),
         "timing": (lambda end: f"{end:+.2f}", " steps"),
         "seasonal_timing": (lambda end: f"{end:+.0f}", " days"),
     }
@@ -131,6 +133,18 @@ def _stamps(d: "Diagnosis", name: str, size: float) -> str:
     return ""
 
 
+def beaten_symptoms(d: "Diagnosis") -> list[str]:
+    """A large symptom that the drivers predict better. It is still how the error looks."""
+    rows = d.symptoms[~d.symptoms["found"] & (d.symptoms["share"] >= _LARGE)].drop("offset", errors="ignore")
+    clear = [name for name, one in rows.iterrows() if not one["lower"] <= is_ratio(d, str(name)) <= one["upper"]]
+    if not clear or d.sites is not None:
+        return []
+    return [
+        f"It also looks as if the model {describe(d, clear[0], rows.loc[clear[0]])}. Mending that would remove "
+        f"{percent(rows['share'][clear[0]])} of the {errors_word(d)}, but the drivers predict the error better."
+    ]
+
+
 def snow_findings(d: "Diagnosis") -> list[str]:
     """That the year's water is mistimed, and how the error turns at freezing."""
     if d.snow is None:
@@ -143,11 +157,13 @@ def snow_findings(d: "Diagnosis") -> list[str]:
     ]
 
 
-def ratio_text(ratio: float) -> str:
+def ratio_text(ratio: float, right: float = 0.03) -> str:
     """Simulated over observed, as '30% too high'."""
-    if ratio >= 3:
-        return f"{ratio:.1f} times the observed" if ratio < 100 else "far too high"
-    return "about right" if abs(ratio - 1) < 0.03 else f"{percent(abs(ratio - 1))} too {'high' if ratio > 1 else 'low'}"
+    if not 0.1 < ratio < 3:
+        return f"{number(ratio, digits=2)} times the observed"
+    return (
+        "about right" if abs(ratio - 1) < right else f"{percent(abs(ratio - 1))} too {'high' if ratio > 1 else 'low'}"
+    )
 
 
 def shares(d: "Diagnosis", ax: "Axes") -> None:
