@@ -66,12 +66,12 @@ def importance_by_site(left: Run, drivers: pd.DataFrame) -> pd.DataFrame:
     """Sites x drivers: the mean size of the contributions, or zero where a site's own errors do not follow them.
 
     ``left`` has the residual that the drivers explain. A site's errors follow a contribution if their slope on it,
-    with the other contributions taken off, is at least a half.
+    with the other drivers' taken off, is at least a half.
     """
     by = pd.Index(left.sites[left.paired], name="site")
     parts = drivers.drop(columns=left.roles.site, errors="ignore").set_axis(by)
     centred = parts - parts.groupby("site", observed=True).transform("mean")
-    unexplained = left.residual[left.paired] - drivers.to_numpy().sum(axis=1)
+    unexplained = left.residual[left.paired] - parts.to_numpy().sum(axis=1)
     along, power, size = (
         one.groupby("site", observed=True).mean() for one in (centred.mul(unexplained, axis=0), centred**2, parts.abs())
     )

@@ -203,7 +203,11 @@ class _Search:
                 )
 
     def _without(self, changes: list[Change], place: int) -> Series:
-        return allowing_for(self.series, [change for other, change in enumerate(changes) if other != place])
+        """The series with all the other changes allowed for. A range is mended about the mean that it then has."""
+        series = self.series
+        for change in (one for other, one in enumerate(changes) if other != place):
+            series = (change if _is_plain(change) else change.anchored(series)).allowed_for(series)
+        return series
 
     def _least_gain(self, left: Series) -> float:
         material = min(_OF_ALL * _loss(self.series), _OF_THE_VARIANCE * len(left.y) * self.series.y.var())
