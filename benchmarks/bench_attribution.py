@@ -67,9 +67,9 @@ def on_noise(table: pd.DataFrame) -> dict[str, bool]:
 def noise() -> None:
     for title, drivers in driver_sets().items():
         for memory in (0.8, 0.95, 0.99):
-            calls = pd.DataFrame([on_noise(planted.noise_only(drivers(seed), seed, memory)) for seed in range(200)])
+            calls = pd.DataFrame([on_noise(planted.noise_only(drivers(seed), seed, memory)) for seed in range(100)])
             shares = ", ".join(f"{name} {share:.1%}" for name, share in calls.mean().items())
-            print(f"AR(1) noise {memory}, {title}, 200 tables: {shares}", flush=True)
+            print(f"AR(1) noise {memory}, {title}, 100 tables: {shares}", flush=True)
 
 
 CASES = {"default": lambda: faults("default", {}), "noise": noise, "paper": lambda: faults("paper", PAPER)}

@@ -18,7 +18,7 @@ from residlens.stats.error_scale import learn_error_scale
 from residlens.table.contract import prepare
 
 TABLES = 20
-FIRST_SEED = 1000  # The method was developed on lower seeds.
+FIRST_SEED = 2000  # The method was developed on lower seeds.
 
 
 def symptoms(table: pd.DataFrame) -> pd.DataFrame:
