@@ -108,7 +108,7 @@ def read_files(
     files: list[Path], *, observed: str | None = None, time: str | bool | None = None, site: str | None = None
 ) -> "pd.DataFrame":
     """Read the files as one table. ``time=False`` leaves the columns of a table without times as they are."""
-    from residlens.table.columns import matching, no_such_column
+    from residlens.table.columns import matching
     from residlens.table.files.options import read_options
     from residlens.table.join import join
     from residlens.table.read import read_with
@@ -122,10 +122,9 @@ def read_files(
     if not several:
         return as_implied(tables, roles, site)[0]
     # These may name a column that only the join makes, and the join refuses one that no file has.
-    shared = {name: _unowned(name, files) or None for name in ("meaning", "stamp")}
+    shared: dict[str, Any] = {name: _unowned(name, files) or None for name in ("meaning", "stamp")}
     columns = [name for table in tables for name in table.columns]
-    for name in (name for one in options for name in one.where if not matching(columns, name)):
-        raise no_such_column(dict.fromkeys(columns), name, "where")
+    shared["where"] = {name: kept for one in options for name, kept in one.where.items() if not matching(columns, name)}
     window, period = ((given.get(name) or [None])[-1] for name in ("join_window", "join_period"))
     joining = {"how": given.get("how"), "window": window, "period": period, "match": given.get("match")}
     return join(tables, **roles, time=time or None, site=site, **joining, **shared)  # type: ignore[arg-type]

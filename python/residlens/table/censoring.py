@@ -28,6 +28,11 @@ def remark_name(name: str) -> str:
     return f"{name}_remark"
 
 
+def is_non_detect(word: str) -> bool:
+    """Whether a word, such as ND, says that a result is below a limit."""
+    return _MARKS.get(word.strip().lower()) == -1
+
+
 def remarks(sides: np.ndarray) -> pd.api.extensions.ExtensionArray:
     """'<' for -1, '>' for +1, and nothing for 0."""
     return pd.array([None, ">", "<"], dtype="string").take(sides)

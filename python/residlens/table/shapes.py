@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,13 @@ _RESULT_WORDS = {"result", "value", "va", "measure", "observed", "simulated"}
 
 def shaped(table: pd.DataFrame, options: ReadOptions, whole: bool = True) -> pd.DataFrame:
     """``table`` after the options that pick rows, reshape it and declare its meaning. A chunk is not ``whole``."""
-    table = picked(table, options, whole)
-    if options.wide:
-        table = lengthened(table, options.wide, options.site)
+    # A site can be picked from a wide table only once the sites are its rows.
+    late = {name: values for name, values in options.where.items() if not matching(table.columns, name)}
+    implied = "wide" in table.attrs.get("shape", {}) and not options.lenient
+    if wide := options.wide or (implied and bool(matching(late, _site_name(table, options.site)))):
+        early = {name: values for name, values in options.where.items() if name not in late}
+        table = lengthened(picked(table, replace(options, where=early), whole), wide, options.site)
+    table = picked(table, replace(options, where=late) if wide else options, whole)
     for option, column in options.columns:
         if not options.lenient and option != "where":
             find_column(table, column, option)
@@ -147,6 +152,10 @@ def _site_labels(stems: list[str]) -> list[str]:
     return [label_text(float(number)) if "." in number else number for number in numbers]
 
 
+def _site_name(table: pd.DataFrame, site: str | None) -> str:
+    return site or ("depth" if table.attrs.get("profile") else "site")
+
+
 def lengthened(table: pd.DataFrame, wide: str | bool, site: str | None = None) -> pd.DataFrame:
     """A table with a column, or a pair of them, for each site, as one with a row for each time and site."""
     attrs = dict(table.attrs)
@@ -175,7 +184,7 @@ def lengthened(table: pd.DataFrame, wide: str | bool, site: str | None = None) -
         stems, stacks = [_stem(one) for one in used], {name: tuple(used)}
     marked = {one: remark_name(one) for one in used if remark_name(one) in table}
     rest = table.drop(columns=[*used, *dropped, *marked.values()])
-    site = site or ("depth" if attrs.get("profile") else "site")
+    site = _site_name(table, site)
     if not used or (clash := [one for one in (*stacks, site) if matching(rest.columns, one)]):
         cause = f"It already has a column {clash[0]!r}" if used else "It has no columns of numbers"
         raise ResidlensError(f"{cause}, so {how_to_give('wide')} does not apply.")
@@ -187,6 +196,7 @@ def lengthened(table: pd.DataFrame, wide: str | bool, site: str | None = None) -
         labels = np.abs(pd.to_numeric(labels)) if attrs.get("profile") else labels
         long.insert(int("time" in long), site, pd.Series(labels).repeat(len(table)).array)
         attrs["site_from"] = site
+        units = units | ({site: "m"} if attrs.get("profile") else {})  # as the formats of profiles have them
     meaning = attrs.get("meaning", {})
     for new, old in stacks.items():
         like = (repr(old[0]), units.get(old[0]))

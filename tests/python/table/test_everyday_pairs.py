@@ -223,3 +223,23 @@ def test_the_portals_fractions_and_blanks_are_not_mixed_with_the_samples(read):
         read(text, where={"quantity": "Phosphorus"})
     assert read(text, where={"fraction": "Total"})["ResultMeasureValue"].tolist() == [0.3]
     assert read(text, where={"fraction": ["Total", "Dissolved"]})["ResultMeasureValue"].tolist() == [0.3, 0.1]
+
+
+def test_a_site_is_picked_from_a_wide_format(cli, saved):
+    files = saved(GAUGE, "gauge.csv"), saved(rows("!! variable=cout;\nDATE\t7\t8", MEANS, "{t:%F}\t0\t{v}"))
+    assert rl.join(*files, where={"site": 8})["simulated"].tolist() == pytest.approx(MEANS.tolist())
+    assert rl.read_table(files[1], where={"site": 7})["simulated"].tolist() == [0] * 40
+    assert "numbers in m3/s from 0 to 0" in cli("check", *files, "--where", "site=7")[1]
+    assert "no column 'reach'" in cli("check", *files, "--where", "reach=7")[2]
+
+
+def test_depths_in_feet_meet_depths_in_metres(saved):
+    probe = saved("date,depth,observed\n,ft,C\n2020-01-13,5,1\n2020-01-13,10,1\n", "probe.csv")
+    model = saved("date,depth,simulated\n,m,C\n2020-01-13,0,20\n2020-01-13,10,10\n")
+    table = rl.join(probe, model, site="depth")
+    assert (table["simulated"].tolist(), table.attrs["units"]["depth"]) == (pytest.approx([18.476, 16.952]), "ft")
+
+
+def test_a_non_detect_without_its_limit_is_not_offered_as_missing(read):
+    with pytest.raises(rl.ResidlensError, match="write its limit"):
+        read("date,TP\n2020-01-13,0.1\n2020-01-14,ND\n2020-01-15,0.3\n")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from residlens.dispatch import LOCAL
 from residlens.errors import ResidlensError
-from residlens.table.censoring import LIMIT, remark_name, remarks
+from residlens.table.censoring import LIMIT, is_non_detect, remark_name, remarks
 from residlens.table.columns import how_to_give, matching, no_such_column, words
 from residlens.table.files.cells import DATE, HOUR, LIKE_A_NUMBER, Block, edged_with, look
 from residlens.table.files.names import clean_text, is_label, unnamed
@@ -206,6 +206,8 @@ def _grouped_numbers(text: pa.ChunkedArray, cells: pa.ChunkedArray, kind: Kind, 
             f" If it means no value, give {how_to_give('missing', cell[:40])}. "
             f"If the column holds labels, give {how_to_give('text', kind.name)}."
         )
+        if is_non_detect(cell):
+            remedy = " If it is a non-detect, write its limit, as in <0.02: leaving it out would bias the rest."
         if _matches(text[at : at + 1], "|".join(_WRITTEN_WITH.values()))[0]:
             remedy = f" The decimal mark is taken to be {kind.mark!r}; set it with {how_to_give('decimal')}."
         raise stray_word(kind.name, rows[at], cell, remedy)

@@ -20,7 +20,7 @@ _LABELS = ("name", "type", "plant_cov", "mgt_ops")
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_HEADER.match, source.head[:3])) or bool(source.header(_CSV_HEADER, 3))
+    return any(map(_HEADER.match, source.head[:3])) or bool(source.header(_CSV_HEADER))
 
 
 def _in_line(line: str, header: str) -> dict[int, str]:
@@ -30,7 +30,7 @@ def _in_line(line: str, header: str) -> dict[int, str]:
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    found = source.header(_CSV_HEADER, 3)
+    found = source.header(_CSV_HEADER)
     for table in source.general(header=found[0] + 1, time=_DATE) if found else [_spaced(source)]:
         meaning = {name: "mean" for name, unit in table.attrs["units"].items() if unit.endswith("/s")}
         table = _whole_periods(table) if source.rows is None else table

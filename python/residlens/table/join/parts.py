@@ -28,6 +28,7 @@ from residlens.table.join.align import Axis
 from residlens.table.read import read_with
 from residlens.table.shapes import as_implied, shaped
 from residlens.table.times import arrange, as_times, numbered_times
+from residlens.table.units import converted
 from residlens.table.values import is_numeric, label_text, measurements
 from residlens.table.zones import in_zone, named_zone, zone_name
 
@@ -107,8 +108,10 @@ def as_parts(tables: list[Any], options: ReadOptions, named: dict[str, str | Non
         shaped(as_frame(table), options) if isinstance(table, pd.DataFrame) else read_with(table, options)
         for table in tables
     ]
-    frames = as_implied(frames, named, site)
-    frames = [_declared(frame, options) for frame in frames]
+    implied = zip(frames, as_implied(frames, named, site), strict=True)
+    # Options may name the columns that a wide format has only now.
+    later = ReadOptions(where=options.where, meaning=options.meaning, stamp=options.stamp, lenient=True)
+    frames = [frame if long is frame else shaped(long, later) for frame, long in implied]
     columns = [str(name) for frame in frames for name in (*frame.columns, *frame.attrs.get("time_from", ()))]
     for option, name in (("time", time), ("site", site)):
         if name is not None and not matching([*columns, *(str(frame.index.name) for frame in frames), "time"], name):
@@ -125,11 +128,6 @@ def as_parts(tables: list[Any], options: ReadOptions, named: dict[str, str | Non
         except ResidlensError as error:
             raise ResidlensError(f"{name}: {error}") from None
     return _with_depths(parts)
-
-
-def _declared(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
-    """Apply ``meaning`` and ``stamp`` again, now that the columns have their last names."""
-    return shaped(frame, ReadOptions(meaning=options.meaning, stamp=options.stamp, lenient=True))
 
 
 def _with_depths(parts: list[Part]) -> list[Part]:
@@ -324,7 +322,8 @@ def at_depths(part: Part, base: Part, notes: list[str]) -> Part:
         )
     site, wanted = str(part.site), np.unique(base.frame[base.site].dropna().to_numpy(dtype=float))
     frame = part.frame.dropna(subset=["time", site])
-    level = frame[site].to_numpy(dtype=float)
+    own, other = ((f"{one.site!r} of {one.name}", one.unit(str(one.site))) for one in (part, base))
+    level = converted(frame[site].to_numpy(dtype=float), own, other, notes)
     level = -level if level.max() <= 0 < wanted.max() or wanted.min() < 0 <= level.min() else level
     code, times = pd.factorize(frame["time"], sort=True)
     order = np.lexsort((level, code))
@@ -349,4 +348,5 @@ def at_depths(part: Part, base: Part, notes: list[str]) -> Part:
             found[name] = values[above] + share * (values[below] - values[above])
     if share.any():
         notes.append(f"Paired by {part.profile}: each profile of {part.name} is interpolated to those of {base.name}.")
-    return replace(part, frame=found)
+    units = {name: unit for name, unit in part.attrs.get("units", {}).items() if name != site or not other[1]}
+    return replace(part, frame=found, attrs=part.attrs | {"units": units})
