@@ -151,7 +151,7 @@ def _catchment():
     return table.assign(observed=flow * rng.lognormal(0, 0.15, 800), simulated=1.3 * flow), truth
 
 
-@pytest.mark.parametrize("workflow", ["ranking", "glue", "location"])
+@pytest.mark.parametrize("workflow", ["ranking", "glue", "forecasts", "location"])
 def test_each_workflow_shows_its_own_series(visit, tmp_path, workflow):
     table, truth = _catchment()
     if workflow == "ranking":
@@ -160,6 +160,9 @@ def test_each_workflow_shows_its_own_series(visit, tmp_path, workflow):
     elif workflow == "glue":
         result = rl.glue.run(rl.models.pdm, table.drop(columns="simulated"), n=200).behavioural("nse", 0.2)
         name, values = "Weighted median", result.bounds.set_index("time")["median"]
+    elif workflow == "forecasts":
+        result = rl.correct(table, learner="ridge", horizons=[1, 3])
+        name, values = "3 days ahead", result.held_out_forecasts.query("horizon == 3").set_index("time")["corrected"]
     else:
         run = table.drop(columns="simulated")
         result = rl.locate(rl.models.pdm, run, parameters=truth | {"quick_rate": 0.2}, workers=0)

@@ -6,8 +6,9 @@ import pandas as pd
 
 from residlens.report import hydrology
 from residlens.report.correction.plots import PLOTS, shown
+from residlens.report.correction.record import timeline
 from residlens.report.correction.sentences import findings, later_period
-from residlens.report.page import Figure, Page, Section, Table
+from residlens.report.page import Figure, Page, Section, Table, explore
 from residlens.report.words import count
 from residlens.stats.scores import SCORES
 from residlens.table.times import duration_text
@@ -52,7 +53,6 @@ def page(result: "Correction") -> Page:
     blocks: dict[str, list[str | Figure | Table]] = {}
     blocks["On a later period"] = [
         _TRIAL,
-        figure("series", "The later period" + (", at up to four sites." if several else ".")),
         _table(result.scores, _SCORES + " Skill is that of the median site." * several),
         *hydrology.figures(result, shown)[: 3 if result.design.scaling.amount else 1 : 2],
     ]
@@ -77,8 +77,10 @@ def page(result: "Correction") -> Page:
     periods = [] if result.periods is None else [_table(result.periods, _PERIODS)]
     blocks["The final corrector"] = [*periods, _table(result.weights.to_frame()), _table(result.shrinkage, _SHRINKAGE)]
     subtitle = f"Learned from {count(len(result.learned), 'row')}; tried on the {later_period(result)}"
-    sections = [Section(title, parts) for title, parts in blocks.items()]
-    return Page("Can the error be corrected?", subtitle, findings(result), sections, _settings(result))
+    sections = [explore([figure("series", "The later period" + (", at up to four sites." if several else "."))])]
+    sections += [Section(title, parts, folded=title == "The final corrector") for title, parts in blocks.items()]
+    said = findings(result)
+    return Page("Can the error be corrected?", subtitle, said, sections, _settings(result), timeline(result, said))
 
 
 def _table(frame: pd.DataFrame, caption: str = "") -> Table:

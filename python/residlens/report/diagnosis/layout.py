@@ -57,7 +57,8 @@ def _at(d: "Diagnosis", site: Any) -> str:
 
 
 def _record(d: "Diagnosis") -> Section:
-    where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else ", the worst")
+    worst = ", the worst" if d.mending.scale.relative else ", which holds the most error"
+    where = _at(d, chosen_site(d, None)) + ("" if d.site_scores is None else worst)
     where += " of the sample" * (len(d.rows) < d.row_count)
     green = " Green shows what the error model makes of it." * bool(d.importance.any())
     blocks: Blocks = [*d.notes]

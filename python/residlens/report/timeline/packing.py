@@ -24,7 +24,7 @@ from residlens.report.timeline import MOST_LINKS, Place, Timeline
 from residlens.report.words import count
 from residlens.table.times import DAY
 
-MOST_BYTES = 7_000_000  # of all sites, as text in the page
+MOST_BYTES = 9_500_000  # of all sites, as text in the page
 MOST_ROWS = 60_000  # of one site
 _DIGITS, _LAYER_DIGITS, _FLOAT32_DIGITS = 4, 2, 7
 _GZIP = 31  # zlib's code for that container
@@ -62,7 +62,7 @@ def pack(timeline: Timeline, asked: Sequence[str] = ()) -> Packed:
     for site in filter(positions.__contains__, order):
         places = positions[site][rows["time"].array[positions[site]].argsort(kind="stable")]
         block = _block(clock[places], [column[places] for column in columns], digits)
-        if (size := size + len(block["bytes"])) > MOST_BYTES and sites:
+        if (size := size + len(str(block))) > MOST_BYTES and sites:
             break
         sites[site] = {"name": site, "spans": _spans(timeline, site)} | block
 
