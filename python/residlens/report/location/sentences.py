@@ -10,13 +10,18 @@ if TYPE_CHECKING:
 
 _MEASURES = {"plain": "the RMSE", "sqrt": "the RMSE of square roots", "log": "the RMSE of logarithms"}
 _MOST_FAILURES, _MOST_REGIMES = 3, 6
+_NO_PART = (
+    "No constant values mend the model, and no part that was tried does. It lacks a process that none of them "
+    "resembles, or the data are at fault."
+)
 
 
 def findings(result: "Location") -> list[str]:
     """The verdict, whether its change holds, and then what else the reader needs."""
     constants, process = list(_constants(result)), list(_process(result))
     first, second = (process, constants) if result.verdict == "structure" else (constants, process)
-    first = [_nothing(result)] if result.verdict == "none" else first
+    first = [_nothing(result), *constants] if result.verdict == "none" else first
+    first = [_NO_PART] if result.verdict == "structure" and not process else first
     return [*first, *_held_out(result), *_regimes(result), *second, *_ranges(result), *_cautions(result), *result.notes]
 
 
@@ -61,7 +66,9 @@ def _constants(result: "Location") -> Iterator[str]:
     elif len(leads):
         name, row = leads.index[0], leads.iloc[0]
         opening = (
-            "Another parameter value would mend the model" if result.verdict == "parameter" else "A constant helps less"
+            "Another parameter value would mend the model"
+            if result.verdict == "parameter"
+            else "A constant helps, but leaves a pattern"
         )
         removed = f"That removes {percent(row['share'])} of the misfit on unseen periods."
         yield f"{opening}. {_value(name, row, level)}. {removed}"
@@ -132,7 +139,7 @@ def _changes(checks: Any) -> str:
 
 
 def _held_out(result: "Location") -> Iterator[str]:
-    if result.verdict == "none":
+    if result.verdict == "none" or (result.verdict == "structure" and result.change == "none"):
         return
     if result.holds is None:
         why = "The change was not run" if "suggested" not in result.rows else "No period was kept to judge the change"
