@@ -5,8 +5,8 @@
 #' model that was trained on principal components is mapped back to its variables. For GLUE runs or an ensemble, the
 #' likelihood is shared among the parameters.
 #'
-#' A forest, or a caret or tidymodels model, of two classes is explained for its first level, and an xgboost model for
-#' its second: in log odds for boosting, and otherwise as a probability.
+#' A forest, rpart, or a caret or tidymodels model, of two classes is explained for its first level, and glm, xgboost
+#' and lightgbm for the second: in log odds for boosting, and otherwise as a probability. `notes` names the class.
 #'
 #' @param model A fitted model, a function of a data frame, or GLUE runs.
 #' @param rows A data frame of the rows to explain. For GLUE runs, the likelihood.

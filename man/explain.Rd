@@ -24,8 +24,8 @@ model that was trained on principal components is mapped back to its variables. 
 likelihood is shared among the parameters.
 }
 \details{
-A forest, or a caret or tidymodels model, of two classes is explained for its first level, and an xgboost model for
-its second: in log odds for boosting, and otherwise as a probability.
+A forest, rpart, or a caret or tidymodels model, of two classes is explained for its first level, and glm, xgboost
+and lightgbm for the second: in log odds for boosting, and otherwise as a probability. \code{notes} names the class.
 }
 \examples{
 \dontshow{if (requireNamespace("gbm", quietly = TRUE)) withAutoprint(\{ # examplesIf}

@@ -1,6 +1,6 @@
 """The contributions of any fitted model, by variable."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,9 +12,11 @@ from residlens.errors import ResidlensError, checked_seed, listing, nearest
 from residlens.explain.additive import additive_values
 from residlens.explain.agnostic import by_donors, is_exhaustive
 from residlens.explain.attribution import attribute, predictions
-from residlens.explain.stages import Stages, take_apart, variables
+from residlens.explain.stages import Stages, refuse_if_rows_interact, take_apart, variables
 from residlens.result import Result
 from residlens.table.contract import as_frame
+
+_OWN_WEIGHTS = "TreeSHAP is relative to the training rows, so it is used only without background=."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +59,8 @@ def explain(model: Any, X: Any, *, background: Any = None, seed: int = 0) -> Exp
 
     Tree models get exact TreeSHAP, once their trees are seen to give the model's own predictions. Any other estimator,
     or a function of a table, is explained through its ``predict`` against ``background`` (by default, the training rows
-    if the model keeps them, or else ``X``). A model trained on principal components is mapped back.
+    if the model keeps them, or else ``X``). So are trees that record their training rows' weights, if they are given
+    a ``background``. A model trained on principal components is mapped back.
     """
     if not (callable(model) or hasattr(model, "predict")):
         raise ResidlensError(f"model must be a fitted model or a function, not a {type(model).__name__}.")
@@ -67,12 +70,21 @@ def explain(model: Any, X: Any, *, background: Any = None, seed: int = 0) -> Exp
     stages, seed = take_apart(model, rows, X), checked_seed(seed)
     if background is None:
         typical, source = (rows, "explained") if stages.reference is None else (stages.reference, "training")
-    elif stages.rotation is None and trees.supports(stages.final) and not stages.uncounted:
-        raise ResidlensError("Tree models are explained relative to their training rows. Leave out background=.")
     else:
         typical, source = background, "background"
+        if stages.rotation is None and trees.supports(stages.final) and not stages.uncounted:
+            stages = replace(stages, final=stages.final.predict, notes=[*stages.notes, _OWN_WEIGHTS])
     typical = typical if typical is rows else _by_name(typical, list(rows.columns), "background")
-    return _explained(stages, rows, typical, f"the {len(typical):,} {source} rows", seed)
+    found = _explained(stages, rows, typical, f"the {len(typical):,} {source} rows", seed)
+    return replace(found, notes=[found.notes[0], *_class_note(model, found.link), *found.notes[1:]])
+
+
+def _class_note(model: Any, link: str) -> list[str]:
+    """Libraries differ on which of two classes they predict, and that decides every contribution's sign."""
+    classes = getattr(model, "classes_", ()) if hasattr(model, "predict_proba") else ()
+    outcome = classes[1] if len(classes) == 2 else getattr(model, "outcome", None)
+    scale = {"logit": "the log odds", "half_logit": "half the log odds"}.get(link, "the probability")
+    return [] if outcome is None else [f"What is explained is {scale} of the class {str(outcome)!r}."]
 
 
 def _explained(stages: Stages, rows: pd.DataFrame, typical: pd.DataFrame, against: str, seed: int) -> Explanation:
@@ -85,13 +97,16 @@ def _explained(stages: Stages, rows: pd.DataFrame, typical: pd.DataFrame, agains
     final = stages.final.counted(seen_reference) if stages.uncounted else stages.final
     shares = attribute(final, reference, stages.owners, rotation=stages.rotation, seed=seed, seen=seen_reference)
     predicted = pd.Series(shares.predict(seen), index=rows.index, name="predicted")
+    if shares.ensemble is None:
+        refuse_if_rows_interact(shares.predict, seen)
 
     values, baseline, exact = None, shares.baseline, True
     groups = len(shares.names) if stages.rotation is None else seen.shape[1]
     if shares.ensemble is not None:
         how = "The SHAP values are exact, from the model's trees."
-        if stages.uncounted:
-            how += f" These do not record how many rows went each way, so that was counted from {against}."
+        if stages.uncounted or stages.counted:
+            source = against if stages.uncounted else f"{stages.counted:,} training rows"
+            how += f" These do not record how many rows went each way, so that was counted from {source}."
     elif shares.linear_weights(seen) is not None:
         how = f"The model is linear, so the SHAP values are exact. They are relative to {against}."
     elif stages.rotation is None and (

@@ -129,9 +129,11 @@ def attribute(
 def predictions(model: Any, rows: Columns) -> np.ndarray:
     """One finite number for each row, from an estimator or a function. A classifier gives its second class's chance."""
     try:
+        if (classes := len(getattr(model, "classes_", ()))) > 2:
+            raise ResidlensError(f"The model has {classes} classes. Pass a function that gives the probability of one.")
         if importer := importer_of(model):
             values = np.asarray(importer.own_predict(model, rows))
-        elif hasattr(model, "predict_proba") and len(getattr(model, "classes_", ())) == 2:
+        elif hasattr(model, "predict_proba") and classes == 2:
             values = np.asarray(model.predict_proba(rows)[:, 1])
         else:
             values = np.asarray(model.predict(rows) if hasattr(model, "predict") else model(rows))
@@ -143,7 +145,7 @@ def predictions(model: Any, rows: Columns) -> np.ndarray:
             f"The model could not predict these rows ({type(error).__name__}: {reason}). "
             "Give a fitted model, and rows that its own predict accepts."
         ) from error
-    if values.dtype.kind not in "biuf" or values.size != len(rows) or len(getattr(model, "classes_", ())) > 2:
+    if values.dtype.kind not in "biuf" or values.size != len(rows):
         raise ResidlensError(
             f"The model must give one number for each of {len(rows):,} rows, but gave {values.dtype} values of shape "
             f"{values.shape}. Pass a function that returns the one quantity to explain."

@@ -11,7 +11,7 @@ import pandas as pd
 from residlens import trees
 from residlens.errors import ResidlensError, listing
 from residlens.explain.attribution import predictions
-from residlens.trees.guard import MismatchError
+from residlens.trees.guard import MismatchError, telling_rows
 from residlens.trees.rows import as_given, codes_of
 from residlens.trees.sources import importer_of
 
@@ -30,9 +30,14 @@ class Stages:
     rotation: np.ndarray | None = None
     reference: pd.DataFrame | None = None
     scores: Callable[[pd.DataFrame], Any] | None = None  # the components, as the model itself rounds and scales them
-    uncounted: bool = False  # trees that do not know how many rows went each way
+    counted: int | None = None  # for trees that record no cover, the training rows that gave it: 0 if none were kept
     notes: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)  # the labels that the model knows, by variable
+
+    @property
+    def uncounted(self) -> bool:
+        """Whether the trees do not know how many rows went each way."""
+        return self.counted == 0
 
     def seen(self, rows: pd.DataFrame, prepared: Any) -> Any:
         """What ``final`` is given for these rows."""
@@ -85,6 +90,21 @@ def take_apart(model: Any, rows: pd.DataFrame, X: Any) -> Stages:
         return Stages(partial(predictions, model), given, stages.owners, notes=[through_predict(error)])
     levels = final.inputs.levels if stages.rotation is None else {}
     return replace(stages, final=final, levels={stages.owners[place]: known for place, known in levels.items()})
+
+
+def refuse_if_rows_interact(predict: Callable[[Any], np.ndarray], rows: Any) -> None:
+    """Shapley values mix the rows' values, which makes sense only if each row has a prediction of its own."""
+    rows = telling_rows(rows)
+    together, half = predict(rows), len(rows) // 2
+    try:
+        apart = np.concatenate([predict(rows[:half]), predict(rows[half:])]) if half else together
+    except ResidlensError:
+        return
+    if (np.abs(together - apart) > 1e-5 * np.abs(np.nan_to_num(together)).max()).any():
+        raise ResidlensError(
+            "This model's prediction for a row changes with the rows that come with it, or from call to call, so it "
+            "cannot be shared out. A lag, a store or a term such as x - mean(x) does that: make it a column first."
+        )
 
 
 def through_predict(reason: Any) -> str:

@@ -155,8 +155,10 @@ class Command:
             raise ResidlensError(
                 f"{self.output!r} has {len(others)} columns of values, among {listing(frame)}. Choose one with column="
             )
-        named = self.column or ("simulated" if "simulated" in frame else others[0])
-        return frame.filter(["time", "site"]).assign(simulated=frame[find_column(frame, named, "column")])
+        named = find_column(frame, self.column or ("simulated" if "simulated" in frame else others[0]), "column")
+        values = frame.filter(["time", "site"]).assign(simulated=frame[named])
+        values.attrs = {"units": {"simulated": frame.attrs.get("units", {}).get(named)}}
+        return values
 
 
 def _filled(text: str, parameters: Mapping[str, float]) -> str:

@@ -170,6 +170,11 @@ def _leave_parent() -> None:
     for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     np.random.seed()  # noqa: NPY002
+    # Their pools' threads are not copied, so a task that was given to one would wait for ever.
+    if "dask" in sys.modules:
+        sys.modules["dask"].config.set(scheduler="synchronous")
+    if "joblib" in sys.modules:
+        sys.modules["joblib"].parallel_config(backend="sequential")
     if "residlens.r.session" in sys.modules:
         import_module("residlens.r.workers").leave_parent()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,12 @@ from residlens.glue.runs import Runs, scored_runs
 from residlens.glue.sampling import Ranges, as_ranges, logged_names, sample
 from residlens.glue.simulators import NOT_FINITE, Fast, Plain, sets_of
 from residlens.glue.tables import parameter_table
+from residlens.glue.workers import say
 from residlens.progress import progress
 from residlens.storage.atomic import PathLike
 
 _MOST_ASKED_BYTES = 2**33
+_QUIET_SECONDS = 10  # before a job in which every run fails says why
 
 
 def run(
@@ -100,6 +103,7 @@ def _keeps(keep: bool | None, simulate: Fast | Plain, runs: int) -> bool:
 def _gather(runner: Runner, job: Job, score: Scorer) -> Batch:
     scores, failures = np.empty((len(job), len(score.periods), len(score.directions) + 1)), dict[int, str]()
     simulations = np.empty((len(job), len(runner.record.order))) if job.keep else None
+    done, due = 0, monotonic() + _QUIET_SECONDS
     with closing(runner.batches(job)) as batches, progress("Running the model", len(job)) as advance:
         for batch in batches:
             scores[batch.runs] = batch.scores
@@ -107,4 +111,8 @@ def _gather(runner: Runner, job: Job, score: Scorer) -> Batch:
             if simulations is not None:
                 simulations[batch.runs] = batch.simulations
             advance(len(batch.runs))
+            done += len(batch.runs)
+            if len(failures) == done < len(job) and monotonic() > due:
+                say(f"Every run so far has failed ({done:,}). The first gave {failures[min(failures)]}")
+                due = np.inf
     return Batch(np.arange(len(job)), scores, simulations, failures)

@@ -203,7 +203,8 @@ class Runner:
             with closing(self.pool.map(job, waiting)) as results:  # type: ignore[arg-type, type-var]
                 for finished in results:
                     doubts = self._doubts(job, finished, seen) | doubts
-                    if doubts:  # Let the runs under way end, and start no others.
+                    # Let the runs under way end, and start no others. Until one has worked, a hang would not end.
+                    if doubts and self.pool.slowest is not None:
                         later.extend(waiting)
                         waiting.clear()
                     yield finished

@@ -60,6 +60,7 @@ def as_ranges(given: Any) -> dict[str, tuple[float, float]]:
         raise ResidlensError(
             "ranges must give each parameter's name and ends, such as {'k': (0.1, 2)}, or a table with the columns "
             f"name, lower and upper, not {given!r}."
+            + (" Name the matrix's columns." if isinstance(given, np.ndarray) else "")
         )
     return {name: _ends(name, ends, False) for name, ends in given.items()}
 

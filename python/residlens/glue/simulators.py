@@ -18,6 +18,7 @@ from residlens.glue.command import Command
 from residlens.glue.quantiles import as_numbers
 from residlens.glue.record import WARMUP, GlueRecord
 from residlens.table.sentinels import find_sentinels
+from residlens.table.units import converted
 
 NOT_FINITE = "a missing or infinite value, or a code such as -9999, at an observed time"
 _SETS_IN_A_STATE = 1024
@@ -116,7 +117,11 @@ class Plain(Layout):
         try:
             # A copy, because a model that changes its table must not change the next run's.
             table = (self.table if changed is None else changed.iloc[self.order]).copy()
-            return without_codes(self._values(self.model(parameters, table)))
+            result = self.model(parameters, table)
+            values = without_codes(self._values(result))
+            # A pandas result inherits its table's attrs, which say nothing of the model's values.
+            units = {} if self.is_python else getattr(result, "attrs", {}).get("units", {})
+            return converted(values, ("the output", units.get("simulated")), ("observed", self.roles.unit), [])
         except ResidlensError as error:
             return str(error)
         except (Exception, SystemExit) as error:  # Scripts that became models often stop with sys.exit.

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import sys
 import tempfile
 import time
 import warnings
@@ -20,6 +21,12 @@ _MOST_AT_ONCE = 64
 _LEAST_PATIENCE, _TIMES_SLOWEST = 60.0, 20  # With no timeout, a run hangs once it outlasts both.
 
 Finished = list[tuple[int, Any]]
+
+
+def say(message: str) -> None:
+    """Tell the user at once of something that may make them stop a long job."""
+    if sys.stderr:
+        sys.stderr.write(f"residlens: {message}\n")
 
 
 class Lost(str):
@@ -46,6 +53,7 @@ class WorkerPool:
         self.workers: list[_Worker] = []
         self._ways = processes.ways_to_start(getattr(task, "is_python", True))
         self._done, self._worked, self._waited, self._starting = 0, 0.0, 0.0, 0.0
+        self._first_patience = _LEAST_PATIENCE
 
     def map(self, items: Sequence[Any], waiting: deque[int]) -> Iterator[Finished]:
         """Yield places and results as they finish, for the places in ``waiting``, which the caller may change."""
@@ -161,6 +169,7 @@ class WorkerPool:
                     pass
             elif worker.process.status() is None:
                 if (why := self._overdue(start - worker.since)) is None:
+                    self._try_another(worker, start - worker.since, waiting)
                     continue
             elif connection.poll():
                 continue
@@ -186,6 +195,21 @@ class WorkerPool:
             f"a hang: no result in {_LEAST_PATIENCE:g} s, nor in {_TIMES_SLOWEST} times the slowest good run. "
             "Give timeout= to wait longer"
         )
+
+    def _try_another(self, worker: _Worker, seconds: float, waiting: deque[int]) -> None:
+        """Until a run has worked, nothing tells a hang from a slow model. So one worker puts its run off.
+
+        It waits twice as long each time, which costs a slow model at most two runs' time on one core.
+        """
+        no_limit = self.timeout is None and self.slowest is None
+        if no_limit and waiting and worker is self.workers[-1] and seconds > self._first_patience:
+            say(
+                f"No run has worked yet, and one has taken {self._first_patience:g} s. It is put off while another is "
+                "tried. If the model is just slow, give timeout=. If it hangs only in a worker, give workers=0."
+            )
+            self._end(worker)
+            waiting.extend(worker.places)
+            self._first_patience *= 2
 
     def _end(self, worker: _Worker) -> str:
         self.workers.remove(worker)

@@ -42,8 +42,13 @@ describe_any <- function(fit) {
   terms <- tryCatch(stats::terms(fit, fixed.only = FALSE), error = function(error) NULL)
   if (!inherits(terms, "terms")) terms <- NULL
   used <- used_by(fit, terms)
+  classes <- attr(fit, "ylevels") # rpart's
+  outcome <- if (length(classes)) first_class(classes) else second_class(fit)
   # Most models with a link take type = "response". Those that refuse the word have none.
   answer <- function(rows) {
+    if (length(classes)) {
+      return(as.double(generic(fit, rows, type = "prob")[, 1]))
+    }
     found <- tryCatch(generic(fit, rows, type = "response"), error = function(error) generic(fit, rows))
     one_number_each(found, class(fit)[1])
   }
@@ -53,9 +58,15 @@ describe_any <- function(fit) {
   types <- if (is.null(reference) && is.data.frame(part_of(fit, "model"))) fit$model else reference
   list(
     name = class(fit)[1], variables = as.list(used$variables), optional = as.list(used$optional), levels = levels,
-    reference = reference, transformed = transformed_in(terms),
+    reference = reference, outcome = outcome, transformed = transformed_in(terms),
     predict = row_by_row(answer, c(as.list(types), factors_of(levels[setdiff(names(levels), names(types))])))
   )
+}
+
+# Of a factor with two levels, glm, gam and nnet give the probability of the second.
+second_class <- function(fit) {
+  classes <- if (inherits(fit, "glm")) levels(fit$model[[1]]) else if (inherits(fit, "nnet")) fit$lev
+  if (length(classes) == 2) classes[2]
 }
 
 part_of <- function(fit, name) if (is.list(fit) && !isS4(fit)) fit[[name]]
@@ -113,11 +124,12 @@ training_rows <- function(fit, terms, used, answer) {
     rows <- or_null({
       rows <- as.data.frame(source())
       rows <- rows[c(used$variables, intersect(used$optional, names(rows)))]
-      fitted <- stats::na.omit(stats::fitted(fit))
+      fitted <- stats::na.omit(if (is.null(or_null(stats::fitted(fit)))) stats::predict(fit) else stats::fitted(fit))
+      if (is.matrix(fitted)) fitted <- fitted[, 1]
       kept <- if (is.data.frame(fit$model)) rownames(fit$model) else names(fitted)
       if (length(fitted) < nrow(rows)) rows <- rows[kept, , drop = FALSE]
       plain <- all(vapply(rows, function(x) is.atomic(x) && NCOL(x) == 1, TRUE))
-      if (length(rows) && plain && isTRUE(all.equal(answer(rows), as.double(fitted)))) rows
+      if (length(rows) && nrow(rows) && plain && isTRUE(all.equal(answer(rows), as.double(fitted)))) rows
     })
     if (!is.null(rows)) {
       return(rows)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from residlens.errors import ResidlensError, listing, nearest
 from residlens.explain.attribution import sample_rows
-from residlens.explain.stages import Stages, through_predict
+from residlens.explain.stages import Stages, refuse_if_rows_interact, through_predict
 from residlens.r.design import FormulaDesign
 from residlens.r.owners import owners_of
 from residlens.storage.atomic import PathLike
@@ -93,12 +93,7 @@ class Imported(Stored):
 
         # These columns hold codes already.
         inputs = replace(self.ensemble.inputs, count=len(single) + len(spare), names=None, levels={})
-        return self.noted(Stages(replace(self.ensemble, inputs=inputs), prepare, single + spare))
-
-    def noted(self, stages: Stages) -> Stages:
-        """The stages, with where the trees' cover comes from."""
-        note = f"The trees do not record how many rows went each way, so that was counted from {self.counted or 0:,}"
-        return replace(stages, uncounted=self.counted == 0, notes=[f"{note} training rows."] if self.counted else [])
+        return Stages(replace(self.ensemble, inputs=inputs), prepare, single + spare, counted=self.counted)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,32 +146,31 @@ class ModelInR:
         names, notes = self.variables if rows is None else list(rows.columns), self.notes
         if not self.variables:
             notes = ["The model does not record its variables, so it was given every column, in the table's order."]
-        if rows is not None:
-            self._refuse_if_rows_interact(guard.telling_rows(rows))
+        on_codes = [] if rows is None else self._on_codes(rows)
         if self._trees is not None and rows is not None:
+            refuse_if_rows_interact(self.predict, rows)
             try:
                 self._trees.check(self.seen, self, rows)
                 known = [rows] if self._reference is None else [rows, self._reference.set_axis(names, axis=1)]
                 sample = pd.concat(map(guard.telling_rows, known))
                 owners = owners_of(self.seen, sample, self._trees.ensemble.features or [], self._levels)
                 if exact := self._trees.stages(self.seen, owners, names):
-                    return replace(exact, levels=self._levels)
+                    return replace(exact, levels=self._levels, notes=on_codes)
                 notes = [_NO_ONE_OWNER]
             except ResidlensError as error:
                 notes = [through_predict(error)]
-        return Stages(self.predict, as_frame, names, reference=_predictable(self, self._reference), notes=notes)
+        reference = _predictable(self, self._reference)
+        return Stages(self.predict, as_frame, names, reference=reference, notes=notes + on_codes)
 
-    def _refuse_if_rows_interact(self, rows: pd.DataFrame) -> None:
-        together = self.predict(rows)
-        try:
-            apart = np.concatenate([self.predict(rows[: len(rows) // 2]), self.predict(rows[len(rows) // 2 :])])
-        except ResidlensError:
-            return
-        if (np.abs(together - apart) > 1e-6 * np.abs(np.nan_to_num(together)).max()).any():
-            raise ResidlensError(
-                "This model's prediction for a row changes with the rows that come with it, so it cannot be shared "
-                "out. A term such as I(x - mean(x)) does that: make such a column before training."
-            )
+    def _on_codes(self, rows: pd.DataFrame) -> list[str]:
+        """A note on each factor that the model knows only by its codes, which no check can confirm."""
+        factors = rows.select_dtypes("category") if self.name in ("xgboost", "randomForest") else {}
+        return [
+            f"The model keeps no labels for {name!r}, so this is right only if it was trained with the same levels in "
+            f"the same order: {listing(rows[name].cat.categories)}."
+            for name in factors
+            if name not in self._levels
+        ]
 
     def save(self, path: PathLike) -> None:
         raise ResidlensError(f"This {self.name} model needs R to predict, so it cannot be saved. Keep its .rds file.")
@@ -231,6 +225,8 @@ class TreesFromR(Stored):
     def seen(self, rows: pd.DataFrame) -> Any:
         """The trees' columns."""
         rows = _rows(rows, self.variables)
+        for name in rows.select_dtypes(exclude=["number", "bool"]) if self.name == "lightgbm" else ():
+            raise ResidlensError(f"{name!r} holds labels, but lightgbm was given numbers. Give its codes in training.")
         return rows if self._design is None else self._design.seen(rows, self._columns)
 
     def checked(self, rows: pd.DataFrame) -> ModelInR | None:
@@ -270,7 +266,9 @@ class TreesFromR(Stored):
         elif all(len(found) == 1 for found in owners.values()):
             reference = None if self._reference is None else self._complete(self._reference, design)
             rotation, single = design.whole_rotation(self._columns), [name for (name,) in owners.values()]
-            return self._trees.noted(Stages(self._trees.ensemble, self._unrotated, single, rotation, reference))
+            return Stages(
+                self._trees.ensemble, self._unrotated, single, rotation, reference, counted=self._trees.counted
+            )
         alone = replace(self, model=None)
         reference = _predictable(alone, self._reference)
         return Stages(alone.predict, as_frame, names, reference=reference, notes=[_NO_ONE_OWNER])

@@ -191,5 +191,7 @@ describe_lightgbm <- function(fit) {
     }
     one_number_each(stats::predict(fit, as.matrix(coded(rows))), "lightgbm model")
   }
-  describe_plain("lightgbm", variables, answer, list(library = "lightgbm", text = text, names = as.list(variables)))
+  trees <- list(library = "lightgbm", text = text, names = as.list(variables))
+  classes <- fit$data_processor$factor_levels
+  describe_plain("lightgbm", variables, answer, trees, outcome = if (length(classes) == 2) classes[2])
 }

@@ -129,14 +129,17 @@ unpack_frame <- function(node, names) {
   frame
 }
 
+# Called from these scripts, a generic would not find the methods that the user has defined.
+from_session <- function(f) eval(quote(function(...) f(...)), list(f = f), globalenv())
+
 # A function as Python calls it. An error or an interrupt comes back as a node: R must not jump over Python's frames.
 answering <- function(f) {
-  force(f)
+  call <- from_session(f)
   function(arguments) {
     tryCatch(
       {
         given <- unpack(arguments)
-        value <- do.call(function(...) f(...), c(as.list(given$positional), given$named))
+        value <- do.call(call, c(as.list(given$positional), given$named))
         if (is.atomic(value) && length(value) > 1 && NCOL(value) == 1) value <- array(as.vector(value))
         pack(if (is.atomic(value) && length(value) == 1) as.vector(value) else value)
       },

@@ -13,6 +13,7 @@ argument_names <- function(f) as.list(names(formals(args(f))))
 
 # A model gets a named list. If that fails it gets a named vector, as airGR needs, and keeps whichever first works.
 as_model <- function(f) {
+  f <- from_session(f)
   forms <- list(as.list, unlist)
   function(parameters, table) {
     errors <- list()
@@ -45,6 +46,10 @@ model_output <- function(value) {
     timed_values(value[["DatesR"]], value[["Qsim"]])
   } else if (inherits(value, "zoo") && NCOL(value) == 1) {
     timed_values(if (is.object(zoo::index(value))) zoo::index(value), zoo::coredata(value))
+  } else if (inherits(value, "units")) {
+    data.frame(simulated = value)
+  } else if (is.data.frame(value)) {
+    structure(value, units = NULL) # Only a column's own unit counts: these are inherited from the model's table.
   } else {
     value
   }

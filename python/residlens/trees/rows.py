@@ -17,6 +17,7 @@ from residlens.table.values import label_text
 BLOCK = 128  # A chunk is a whole number of blocks of this many rows.
 _MOST_BLOCKS = 15  # Odd, so that a chunk's columns do not all fall in the same cache sets.
 _MOST_CELLS = 2**21
+_LOGICALS = {"True": 1, "TRUE": 1, "true": 1, "False": 0, "FALSE": 0, "false": 0}  # as a file holds them
 
 Matched = np.ndarray | list[np.ndarray]
 
@@ -170,6 +171,7 @@ def _as_numbers(column: pd.Series) -> np.ndarray:
             "Give the numbers or codes that it was trained on."
         )
     try:
+        column = column if column.dtype.kind != "O" else column.astype(object).replace(_LOGICALS)
         return pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ResidlensError(f"Column {column.name!r} must hold numbers ({error}). Correct that cell.") from None

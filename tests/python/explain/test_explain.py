@@ -8,7 +8,7 @@ import xgboost as xgb
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -120,3 +120,26 @@ def test_a_function_sees_the_labels_of_its_table():
     assert np.allclose(e.contributions["1"], 3 * (X[1] - X[1].mean()))
     with pytest.raises(rl.ResidlensError, match="lacks '0'"):
         rl.cluster(e).predict(e.contributions[["1"]])
+
+
+@pytest.mark.parametrize(
+    "model", [lambda rows: rows["a"].ewm(alpha=0.3).mean(), lambda rows: rows["b"] * (rows["a"] - rows["a"].mean())]
+)
+def test_a_function_that_looks_at_other_rows_is_refused(model):
+    with pytest.raises(rl.ResidlensError, match="changes with the rows"):
+        rl.explain(model, sample()[0])
+
+
+def test_trees_are_explained_against_a_background_that_is_given():
+    X, y = sample()
+    model, rows = GradientBoostingRegressor(n_estimators=10, random_state=0).fit(X, y), X[:5]
+    found = rl.explain(model, rows, background=rows)
+    np.testing.assert_allclose(found.contributions, brute_force(model.predict, rows), atol=1e-9)
+
+
+def test_a_classifier_says_which_class_is_explained():
+    X, y = sample()
+    model = GradientBoostingClassifier(n_estimators=2).fit(X, np.where(y > y.median(), "wet", "dry"))
+    assert "the log odds of the class 'wet'" in rl.explain(model, X).notes[1]
+    with pytest.raises(rl.ResidlensError, match="has 3 classes"):
+        rl.explain(model.fit(X, np.arange(len(X)) % 3), X)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from catboost import CatBoostRegressor
+from catboost import CatBoostClassifier, CatBoostRegressor
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -162,3 +162,22 @@ def test_the_command_line_reads_their_files(cli, tmp_path, library, file):
     X.iloc[:, ::-1].to_csv(tmp_path / "rows.csv", index=False)
     assert cli("explain", tmp_path / file, tmp_path / "rows.csv", "-o", tmp_path / "out")[0] == 0
     assert_allclose(pd.read_csv(tmp_path / "out/rows.csv")["predicted"], model.predict(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["early stopping", "a link", "two classes"])
+def test_a_file_predicts_as_the_estimator_that_wrote_it(cli, tmp_path, kind):
+    X, y = weather(60)
+    if kind == "early stopping":
+        X = X.assign(frozen=y > y.median())
+        model = xgboost.XGBRegressor(n_estimators=9, early_stopping_rounds=5)
+        model.fit(X, y, eval_set=[(X, (y + y.mean()) / 2)], verbose=False)
+    elif kind == "a link":
+        model = LIBRARIES["catboost"]().set_params(loss_function="Poisson").fit(X, y.abs())
+    else:
+        model = CatBoostClassifier(**LIBRARIES["catboost"]().get_params() | {"loss_function": "Logloss"})
+        model.fit(X, (y > y.median()).astype(int))
+    model.save_model(file := tmp_path / ("model.json" if kind == "early stopping" else "model.cbm"))
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    assert cli("explain", file, tmp_path / "rows.csv", "-o", tmp_path / "out")[0] == 0
+    expected = model.predict_proba(X)[:, 1] if kind == "two classes" else model.predict(X)
+    assert_allclose(pd.read_csv(tmp_path / "out/rows.csv")["predicted"], expected, atol=1e-5)

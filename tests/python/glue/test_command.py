@@ -92,3 +92,14 @@ def test_the_reading_options_reach_a_table_of_runs(cli, tmp_path):
     assert "--direction objective=lower" in cli("glue", "--runs", tmp_path / "in.csv", *options)[2]
     assert cli("glue", "--runs", tmp_path / "in.csv", *options, "--direction", "objective=lower")[0] == 0
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / "runs.csv")["objective"], [1, 3, np.nan])
+
+
+def test_an_outputs_unit_is_converted_or_refused(tmp_path):
+    table = pd.DataFrame({"time": [1, 2, 3], "observed": [2.0, 4, 8]})
+    (template := tmp_path / "in.csv").write_text("time,Q (l/s)\n1,{{k}}\n2,4000\n3,8000\n")
+    model = rl.glue.command("cp in.csv out.csv", template=template, output="out.csv")
+    table.attrs["units"] = {"observed": "m3/s"}
+    assert rl.glue.run(model, table, parameters={"k": [2000]}).scores["nse"][0] == pytest.approx(1)
+    table.attrs["units"] = {"observed": "mm/d"}
+    with pytest.raises(rl.ResidlensError, match="output is in l/s, but observed is in mm/d"):
+        rl.glue.run(model, table, parameters={"k": [2000]})

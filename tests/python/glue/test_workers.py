@@ -45,7 +45,8 @@ def test_crashes_and_hangs_fail_those_runs_alone(line, table):
 
     runs = rl.glue.run(model, table, parameters=sets, workers=2, timeout=1)
     assert list(runs.failures.index) == list(sets.index[sets["fault"] > 0])
-    for run, why in {0: "exit status 0", 17: "signal 11", 18: "exit status 3", 30: "timeout of 1 s"}.items():
+    # C's exit runs the loaded libraries' destructors, and CatBoost's abort in a copy of the process.
+    for run, why in {0: "ended its process", 17: "signal 11", 18: "exit status 3", 30: "timeout of 1 s"}.items():
         assert why in runs.failures[run]
     assert runs.scores.dropna().equals(sound.scores.drop(runs.failures.index))
 
@@ -179,3 +180,32 @@ def test_output_is_matched_by_site_as_a_program_writes_it(table):
         return table.assign(simulated=table["observed"], site=table["site"].map("{:g}".format))[::-1]
 
     assert rl.glue.run(model, both, parameters={"a": 1}).scores["rmse"][0] == 0
+
+
+@pytest.mark.parametrize(("count", "faults"), [(1, [1, 0, 0]), (2, [1, 1, 0, 0]), (2, [2, 1, 1, 0])])
+def test_a_job_whose_first_runs_hang_ends_with_no_timeout(line, table, monkeypatch, capsys, count, faults):
+    monkeypatch.setattr(workers, "_LEAST_PATIENCE", 0.4)
+
+    def model(parameters, table):
+        [int, lambda: time.sleep(600), lambda: 1 / 0][int(parameters["fault"])]()
+        return line(parameters, table)
+
+    runs = rl.glue.run(model, table, parameters={"fault": faults, "a": range(len(faults)), "c": 0}, workers=count)
+    assert list(runs.failures.index) == list(np.flatnonzero(faults))
+    assert "put off" in capsys.readouterr().err
+
+
+def test_a_long_job_in_which_every_run_fails_says_why_early(line, table, monkeypatch, capsys):
+    monkeypatch.setattr(sys.modules["residlens.glue.run"], "_QUIET_SECONDS", 0)
+    with pytest.raises(rl.ResidlensError, match="All 200 runs failed"):
+        rl.glue.run(lambda parameters, table: table["rain"], table, ranges=line.ranges, n=200)
+    assert capsys.readouterr().err.count("The first gave KeyError: 'rain'") == 1
+
+
+def test_a_model_may_use_dasks_threads_that_the_session_has_started(line, table):
+    import dask.array
+
+    x = dask.array.from_array(table["x"].to_numpy(), 30)
+    (x + 1).compute()
+    runs = rl.glue.run(lambda parameters, _: (parameters["a"] * x).compute(), table, parameters={"a": [2]}, timeout=20)
+    assert runs.failures.empty

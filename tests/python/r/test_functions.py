@@ -74,6 +74,22 @@ except KeyboardInterrupt: print("stopped")
             with pytest.raises(subprocess.TimeoutExpired):
                 job.wait(0.5)
             job.send_signal(signal.SIGINT)
-            assert job.communicate(timeout=120)[0].strip() == "stopped"
+            assert job.communicate(timeout=120)[0].split()[-1] == "stopped"  # Each worker says "inside".
         finally:
             job.kill()
+
+
+def test_a_generic_finds_the_users_own_methods(r):
+    r("flow.default <- function(x, table) x$k * table$rain; NULL")
+    generic = rl.r.function("function(x, table) UseMethod('flow')")
+    table = pd.DataFrame({"time": range(3), "rain": [1.0, 2, 4], "observed": [2.0, 4, 8]})
+    assert list(generic({"k": 2}, table)) == [2, 4, 8]
+    assert rl.glue.run(generic, table, parameters={"k": [2]}).scores["nse"][0] == 1
+
+
+@pytest.mark.parametrize("result", ["flow", "data.frame(time = table$time, simulated = flow)"])
+def test_a_models_units_are_converted_to_those_of_the_observations(result):
+    model = rl.r.function(f"function(p, table) {{ flow <- units::set_units(p$k * table$observed, 'm/d'); {result} }}")
+    table = pd.DataFrame({"time": range(3), "observed": [2.0, 4, 8]})
+    table.attrs["units"] = {"observed": "mm/d"}
+    assert rl.glue.run(model, table, parameters={"k": [0.001]}).scores["nse"][0] == pytest.approx(1)

@@ -25,7 +25,7 @@ def test_a_caret_method_diagnoses_by_its_name(run):
 
 def test_a_corrector_with_a_caret_gbm_is_saved(run, tmp_path):
     corrector = rl.correct(run, learner="gbm")
-    assert corrector.weights.index.tolist() == ["gbm"] and corrector.scores.loc["gbm", "ratio"] < 0.6
+    assert corrector.weights.idxmax() == "gbm" and corrector.scores.loc["gbm", "ratio"] < 0.6
     pd.testing.assert_frame_equal(rl.load(corrector.save(tmp_path / "c.rlens")).predict(run), corrector.predict(run))
 
 

@@ -253,3 +253,28 @@ def test_gbm_does_not_take_an_undefined_log_for_a_missing_value(r, trained, term
     if term.startswith("log"):
         expected = r("suppressWarnings(predict(fit, rows, n.trees = 100))")
         assert_allclose(rl.load(model.save(tmp_path / "fit.rlens")).predict(rows), expected)
+
+
+@pytest.mark.parametrize(
+    ("code", "expected", "outcome"),
+    [
+        ("rpart::rpart(y ~ rain + soil, both)", "predict(fit, whole)", None),
+        ("rpart::rpart(up ~ rain + soil, whole)", "predict(fit, whole)[, 'down']", "down"),
+        ("glm(up ~ rain + soil, binomial, whole)", "fitted(fit)", "up"),
+    ],
+)
+def test_rpart_and_glm_use_their_training_rows_and_name_their_class(r, trained, code, expected, outcome):
+    found = rl.explain(trained(code), r("whole[1:3, ]"))
+    assert_allclose(total(found), r(f"as.double({expected})")[:3])
+    assert "150 training rows" in found.notes[0]
+    assert found.notes[1:] == ([f"What is explained is the probability of the class {outcome!r}."] if outcome else [])
+
+
+def test_a_factor_that_a_model_knows_only_by_its_codes_is_noted_or_refused(r, trained):
+    model = trained("xgboost::xgboost(whole[c('rain', 'soil')], y, nrounds = 2, nthreads = 1)")
+    assert "same order: 'd', 'c', 'b'" in rl.explain(model, r("whole")).notes[-1]
+    model = trained("""lightgbm::lgb.train(list(num_threads = 1, min_data_per_group = 5), nrounds = 2, verbose = -1,
+        lightgbm::lgb.Dataset(data.matrix(whole), label = y, categorical_feature = "soil"))""")
+    for use in (model.predict, lambda rows: rl.explain(model, rows)):
+        with pytest.raises(rl.ResidlensError, match="'soil' holds labels"):
+            use(r("transform(whole, grade = as.integer(grade))"))
