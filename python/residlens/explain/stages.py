@@ -11,6 +11,7 @@ import pandas as pd
 from residlens import trees
 from residlens.errors import ResidlensError, listing
 from residlens.explain.attribution import predictions
+from residlens.trees import lgb
 from residlens.trees.guard import MismatchError, telling_rows
 from residlens.trees.rows import as_given, codes_of
 from residlens.trees.sources import importer_of
@@ -48,7 +49,7 @@ class Stages:
     def new_labels(self, rows: pd.DataFrame) -> list[str]:
         """A note on each variable that holds labels which the model never saw."""
         notes = []
-        for name, column in rows.select_dtypes(exclude=["number", "bool"]).items():
+        for name, column in rows.select_dtypes(exclude="bool").items():
             if name in self.levels and len(
                 new := column[column.notna() & np.isnan(codes_of(column, self.levels[name]))]
             ):
@@ -88,7 +89,9 @@ def take_apart(model: Any, rows: pd.DataFrame, X: Any) -> Stages:
         final = trees.from_model(stages.final, stages.seen(rows, stages.prepare(rows)))
     except MismatchError as error:
         return Stages(partial(predictions, model), given, stages.owners, notes=[through_predict(error)])
-    levels = final.inputs.levels if stages.rotation is None else {}
+    # An array may hold codes. Of categories that are given as numbers, LightGBM lists only those that it split on.
+    is_partial = importer_of(stages.final) is lgb and not final.inputs.arrays_hold_codes
+    levels = final.inputs.levels if stages.rotation is None and isinstance(X, pd.DataFrame) and not is_partial else {}
     return replace(stages, final=final, levels={stages.owners[place]: known for place, known in levels.items()})
 
 

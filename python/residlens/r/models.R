@@ -191,7 +191,13 @@ relevelled <- function(rows, levels, ordered = character()) {
     # R writes 100000 as 1e+05 and True as TRUE, where Python and files do not.
     ours <- ifelse(grepl("^-?[0-9.]+e[+][0-9]+$", known), sprintf("%.0f", suppressWarnings(as.double(known))), known)
     ours <- sub("^FALSE$", "False", sub("^TRUE$", "True", ours))
-    rows[[name]] <- factor(c(known, known)[match(labels, c(known, ours))], known, ordered = name %in% ordered)
+    found <- c(known, known)[match(labels, c(known, ours))]
+    if (is.numeric(rows[[name]])) { # A file's month 01 is read as the number 1.
+      numbers <- suppressWarnings(as.double(known))
+      by_value <- known[match(rows[[name]], numbers, incomparables = c(NA, numbers[duplicated(numbers)]))]
+      found <- ifelse(is.na(found), by_value, found)
+    }
+    rows[[name]] <- factor(found, known, ordered = name %in% ordered)
   }
   rows
 }

@@ -244,6 +244,8 @@ class TreesFromR(Stored):
 
     @property
     def _levels(self) -> dict[str, list[str]]:
+        if self.name == "lightgbm":  # It lists only the codes that it split on.
+            return {}
         if self._design is None:
             return {self._columns[place]: known for place, known in self._trees.ensemble.inputs.levels.items()}
         return {

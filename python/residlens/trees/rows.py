@@ -135,7 +135,11 @@ def codes_of(column: pd.Series, levels: list[str]) -> np.ndarray:
         rows, distinct = pd.factorize(column)
     except TypeError:  # a cell holds a list, or the like
         rows, distinct = pd.factorize(column.astype(str))
-    known = {label_text(level): code for code, level in enumerate(levels)}
+    known = {}
+    if column.dtype.kind in "iuf":  # A file's month 01 is read as the number 1.
+        numbers = pd.to_numeric(pd.Series(levels, dtype=object), "coerce").dropna().drop_duplicates(keep=False)
+        known = {label_text(number): code for code, number in numbers.items()}
+    known |= {label_text(level): code for code, level in enumerate(levels)}
     known |= {level: code for code, level in enumerate(levels)}
 
     def code(label: Any) -> float:

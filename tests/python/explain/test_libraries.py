@@ -181,3 +181,15 @@ def test_a_file_predicts_as_the_estimator_that_wrote_it(cli, tmp_path, kind):
     assert cli("explain", file, tmp_path / "rows.csv", "-o", tmp_path / "out")[0] == 0
     expected = model.predict_proba(X)[:, 1] if kind == "two classes" else model.predict(X)
     assert_allclose(pd.read_csv(tmp_path / "out/rows.csv")["predicted"], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "histogram"])
+def test_a_label_with_a_leading_zero_is_found_by_its_number(library):
+    X, y = weather()
+    months = np.arange(len(X)) % 12 + 1
+    labelled = X.assign(month=pd.Categorical([f"{month:02d}" for month in months]))
+    model = LIBRARIES[library]().fit(labelled, y + 5 * (months % 2))
+    found = rl.explain(model, X.assign(month=months))
+    assert_allclose(found.predicted, model.predict(labelled), atol=1e-5)
+    assert len(found.notes) == 1
+    assert "never saw" in rl.explain(model, X.assign(month=months + 1)).notes[-1]

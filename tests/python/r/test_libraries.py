@@ -278,3 +278,9 @@ def test_a_factor_that_a_model_knows_only_by_its_codes_is_noted_or_refused(r, tr
     for use in (model.predict, lambda rows: rl.explain(model, rows)):
         with pytest.raises(rl.ResidlensError, match="'soil' holds labels"):
             use(r("transform(whole, grade = as.integer(grade))"))
+
+
+@pytest.mark.parametrize("fit", ["by_ranger", "lm"])
+def test_a_level_with_a_leading_zero_is_found_by_its_number(r, trained, fit):
+    model = trained(f"{fit}(y ~ soil, rows <- transform(both, soil = factor(sprintf('%02d', soil))))")
+    assert_allclose(model.predict(r("transform(both, soil = as.integer(soil))")), model.predict(r("rows")))
