@@ -19,7 +19,7 @@ read_model <- function(model, trees = NULL) {
     return(engine("r.read_model", list(model), list(trees = trees)))
   }
   described <- tryCatch(bridge()$describe_model(model, trees), error = function(error) fail(conditionMessage(error)))
-  engine("r.models.described", list(described))
+  engine("r.calls.described", list(described))
 }
 
 #' A caret method as the learner

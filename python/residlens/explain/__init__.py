@@ -81,7 +81,7 @@ def explain(model: Any, X: Any, *, background: Any = None, seed: int = 0) -> Exp
 
 def _class_note(model: Any, link: str) -> list[str]:
     """Libraries differ on which of two classes they predict, and that decides every contribution's sign."""
-    classes = getattr(model, "classes_", ()) if hasattr(model, "predict_proba") else ()
+    classes: Any = getattr(model, "classes_", ()) if hasattr(model, "predict_proba") else ()
     outcome = classes[1] if len(classes) == 2 else getattr(model, "outcome", None)
     scale = {"logit": "the log odds", "half_logit": "half the log odds"}.get(link, "the probability")
     return [] if outcome is None else [f"What is explained is {scale} of the class {str(outcome)!r}."]

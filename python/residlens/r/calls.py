@@ -66,6 +66,13 @@ def fetch(name: str) -> Any:
     return attrgetter(name)(residlens)
 
 
+def described(parts: dict[str, Any], /) -> Any:
+    """A fitted model, from R's description of it. Only jobs that have one import its code."""
+    from residlens.r import models
+
+    return models.described(parts)
+
+
 def configured(model: Any, /, **changes: Any) -> Any:
     """A copy of a process model, with these changes."""
     if hasattr(model, "configure"):

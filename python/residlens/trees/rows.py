@@ -126,7 +126,7 @@ def respelled(column: pd.Series, labels: Any) -> pd.Series:
     """A column in a library's own ``labels``, which it may tell from their text: 2002 is not '2002'."""
     known = pd.Index(labels).dropna()
     codes = np.nan_to_num(codes_of(column, list(map(level_text, known))), nan=-1).astype(int)
-    return column.astype(object).mask(codes >= 0, np.append(known.astype(object), None)[codes])
+    return column.astype(object).mask(codes >= 0, np.array([*known, None], dtype=object)[codes])
 
 
 def codes_of(column: pd.Series, levels: list[str]) -> np.ndarray:

@@ -63,7 +63,7 @@ def test_a_column_named_pi_stays_a_variable(trained):
 
 
 def test_a_model_that_gives_no_single_number_is_refused(trained):
-    model, rows, _ = trained("lm(cbind(y, wet) ~ n, rows)")
+    model, rows, _ = trained("lm(cbind(a, b) ~ n, rows)")
     with pytest.raises(rl.ResidlensError, match="one number for each row"):
         model.predict(rows)
 

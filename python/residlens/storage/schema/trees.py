@@ -22,7 +22,7 @@ KINDS = {
     "tree_inputs": Kind("trees.rows:TreeInputs", "count names levels arrays_hold_codes missing"),
 }
 
-UNRECORDED = {"exact": None, "notes": []}  # Format 1 does not say how SHAP values were found.
+UNRECORDED: dict[str, object] = {"exact": None, "notes": []}  # Format 1 does not say how SHAP values were found.
 
 
 def _gbm_model(fields: dict[str, Any]) -> Entry:
