@@ -54,11 +54,12 @@ def pack(timeline: Timeline, asked: Sequence[str] = ()) -> Packed:
         text: [place for place in places if place.site is None or place.site in positions][:MOST_LINKS]
         for text, places in timeline.links.items()
     }
-    linked = [place.site for places in links.values() for place in places]
+    linked = [place.site for places in links.values() for place in places if place.site is not None]
     order = dict.fromkeys([*asked, *timeline.sites[:1], *linked, *timeline.sites, *positions])
 
     columns, digits = zip(*_columns(timeline), strict=True)
-    clock, sites, size = _clock(rows["time"]), {}, 0
+    clock, size = _clock(rows["time"]), 0
+    sites: dict[str, dict[str, Any]] = {}
     for site in filter(positions.__contains__, order):
         places = positions[site][rows["time"].array[positions[site]].argsort(kind="stable")]
         block = _block(clock[places], [column[places] for column in columns], digits)
@@ -154,7 +155,7 @@ def _rounded(values: np.ndarray, digits: int) -> np.ndarray:
 
 def _spans(timeline: Timeline, site: str) -> list[list[list[float | None]]]:
     """For each shade, its (start, end, value) at a site."""
-    here = [[] if one.spans is None else one.spans[one.spans["site"] == site].itertuples() for one in timeline.shades]
+    here = [() if one.spans is None else one.spans[one.spans["site"] == site].itertuples() for one in timeline.shades]
     return [
         [[*_clock([one.start, one.end]).tolist(), one.value if np.isfinite(one.value) else None] for one in spans]
         for spans in here
