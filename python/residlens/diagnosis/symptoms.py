@@ -154,7 +154,8 @@ class _Contest:
 
         Where one is confined at some sites and plain at others, the plain form is given a trial of its own.
         """
-        names, standing = list(symptoms.table.index[symptoms.table["found"]]), []
+        names = list(symptoms.table.index[symptoms.table["found"]])
+        standing: list[str] = []
         together = len(names) > 1 and self._stands(symptoms, names, [], adding=False)
         for name in names:
             if (complete and _by_chance(symptoms, name)) or not (together or self._stands(symptoms, [name], standing)):

@@ -179,9 +179,9 @@ def _map(d: "Diagnosis", ax: "Axes", score: str = "nse") -> None:
         "linewidths": 0.3 * (len(sites) < 500),
     }
     reach = sites[score].abs().quantile(0.95)
-    shades = {"cmap": "viridis", "vmin": 0, "vmax": reach if score == "rmse" else 1}
+    shades: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": reach if score == "rmse" else 1}
     shades |= {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if "bias" in score else {}
-    dots = grid[0].scatter(*(sites[name] for name in pair), c=sites[score], **shades, **look)
+    dots = grid[0].scatter(sites[pair[0]], sites[pair[1]], c=sites[score], **shades, **look)
     grid[0].figure.colorbar(
         dots,
         ax=grid[0],
@@ -191,7 +191,7 @@ def _map(d: "Diagnosis", ax: "Axes", score: str = "nse") -> None:
         extend="min" if score in ("nse", "kge") else "both",
     )
     for name, members in sites.groupby("group"):
-        grid[-1].scatter(*(members[one] for one in pair), color=colour(name - 1), label=f"Group {name}", **look)
+        grid[-1].scatter(members[pair[0]], members[pair[1]], color=colour(name - 1), label=f"Group {name}", **look)
     if len(grid) > 1:
         legend_above(grid[-1], columns=3)
     degrees = "lat" in pair[1].lower() and sites[pair[1]].abs().max() < 90
