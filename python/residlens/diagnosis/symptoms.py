@@ -54,7 +54,7 @@ class Symptoms:
             for one in sized:
                 within = OF_THE_DRIFT if one is mean else str(one.change.confinement or "")
                 window = 2 * one.change.reach / self.step or np.nan
-                share = max(one.share, 0) + (mean.share if mean and one.change.symptom == "drift" else 0)
+                share = np.clip(one.share + (mean.share if mean and one.change.symptom == "drift" else 0), 0, 1)
                 own[one.change.symptom] = one.found, share, one.change.size, one.lower, one.upper, within, window
             rows += [(site, name, *row) for name, row in sorted(own.items(), key=lambda pair: -pair[1][1])]
         return pd.DataFrame(rows, columns=["site", "symptom", *COLUMNS]).set_index(["site", "symptom"])

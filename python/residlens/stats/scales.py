@@ -19,7 +19,13 @@ def is_amount(observed: np.ndarray, site: np.ndarray, unit: str = "") -> bool:
     known = np.isfinite(observed)
     if _TEMPERATURE.fullmatch(unit) or not known.any() or np.quantile(observed[known], 0.01) < 0:
         return False
-    return bool(_standardised(observed[known], site[known]).skew().median() > _SKEWED)
+    groups = _standardised(observed[known], site[known])
+    if (skew := groups.skew().median()) > _SKEWED or not skew > _SKEWED / 3:
+        return bool(skew > _SKEWED)
+    # Monthly flows are less skewed. They still span a wide range, and their logarithms are the more symmetric.
+    logarithms = np.log(groups.obj.clip(lower=1e-6)).groupby(site[known])
+    span = (logarithms.quantile(0.95) - logarithms.quantile(0.05)).median()
+    return bool(span > np.log(_DIFFERENT_SIZES) and abs(logarithms.skew().median()) < skew)
 
 
 def site_scales(observed: np.ndarray, site: np.ndarray, unit: str = "") -> np.ndarray:
