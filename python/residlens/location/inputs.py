@@ -11,7 +11,7 @@ from residlens.location.experiment import Experiment, Trial, worked
 from residlens.stats.scales import is_amount
 from residlens.table.contract import Run, find_column
 
-_TEMPERATURE = re.compile(r".*(temp|°|deg_?[cfk]).*|t_?(air|a|as|mean|avg|min|max|2m)?( .*)?", re.IGNORECASE)
+TEMPERATURE = re.compile(r".*(temp|°|deg_?[cfk]).*|t_?(air|a|as|mean|avg|min|max|2m)?( .*)?", re.IGNORECASE)
 _PERCENTAGE = re.compile(r".*(humid|%).*|rh( .*)?", re.IGNORECASE)
 _NOISE = 0.25  # of an amount's logarithm, as for a catchment's daily rain. Only its pattern is used, not its size.
 _MOST_NOISY_RUNS, _FEWEST_NOISY_RUNS = 20, 4
@@ -52,7 +52,7 @@ def candidate_inputs(run: Run, table: pd.DataFrame, named: list[str] | str | Non
 def _described(name: str, values: np.ndarray, run: Run) -> Input:
     unit = run.roles.units.get(name, "")
     label, (low, high) = f"{name} {unit}".strip(), np.nanquantile(values, [0.01, 0.99])
-    if _TEMPERATURE.fullmatch(label) or low < -0.05 * abs(high):  # Its zero is arbitrary, or it has both signs.
+    if TEMPERATURE.fullmatch(label) or low < -0.05 * abs(high):  # Its zero is arbitrary, or it has both signs.
         return Input(name, values, float(np.nanstd(values) / 3 or 1), np.inf, False)
     full = 100 if high > 1.1 else 1
     ceiling = max(full, np.nanmax(values)) if _PERCENTAGE.fullmatch(label) else np.inf

@@ -21,6 +21,7 @@ from residlens.location.misfit import Misfit, Target, fit_misfit
 from residlens.location.parameters import free_parameters, read_plan, starting_values
 from residlens.location.ranking import Ranking
 from residlens.location.result import Location
+from residlens.location.snow import snowpacks
 from residlens.location.verdict import verdict
 from residlens.progress import progress
 from residlens.stats.scales import is_amount, site_scales
@@ -96,9 +97,10 @@ def locate(
         profiles, not_ranked = start.with_an_effect(experiment, profiles, current, target)
         changeable = start.read_by_the_model(experiment, changeable, current, target, not_ranked)
         ranked, misfit = _search(experiment, run, target, current, profiles, changeable, np.random.default_rng(seed))
-        outcome = verdict(ranked.constants_gain, ranked.process_gain)
+        outcome = verdict(ranked.constants_gain, ranked.process_gain, bool(ranked.unexplained))
         change, moves, after, was_run = _suggested(experiment, ranked, outcome)
 
+    notes += ranking.cautions(ranked, experiment)
     rows = record.rows.iloc[record.order].reset_index(drop=True).assign(current=current)
     rows = rows.assign(**{"refitted": ranked.fit.simulated} if outcome == "structure" else {})
     rows = rows.assign(**{} if after is None else {"suggested": after})
@@ -179,8 +181,8 @@ def _search(
     # What the refit leaves is closer to the noise than the first error was, so the filter is learned again.
     misfit = misfit_at(fit.moves, fit.simulated, experiment.left // 4)
     constants.search(experiment, profiles, misfit, 1, 2 * reserve)
-    parts = processes.parts(experiment, fit, inputs, misfit)
     listed = conditions(run, fit.simulated, target.rows)
+    parts = processes.parts(experiment, fit, [*inputs, *snowpacks(inputs, listed, run.drivers, run.site)], misfit)
     return ranking.rank(
         experiment, current, best_first(misfit), fit, parts, listed, misfit, 3 * reserve // 2, rng
     ), misfit
@@ -191,6 +193,8 @@ def _suggested(
 ) -> tuple[str, np.ndarray, np.ndarray | None, bool]:
     """The kind of change, the parameters' moves, its simulation if there is one, and whether that was really run."""
     if outcome == "structure":
+        if not ranked.process_gain:
+            return "none", np.zeros(len(experiment.free)), None, False
         best = ranked.candidates[0]
         if best.moves is None:
             return "process", ranked.fit.moves, None, False

@@ -112,8 +112,13 @@ def locate_plan(parameters: Any, ranges: Any = None) -> pd.DataFrame:
     >>> locate_plan({"k": 0.2})["k"].tolist()
     [0.2, 0.1, 0.4]
     """
+    return planned_sets(parameters, ranges, None)
+
+
+def planned_sets(parameters: Any, ranges: Any, own: Any) -> pd.DataFrame:
+    """The same, within a model's ``own`` ranges."""
     values = starting_values(parameters)
-    free = free_parameters(values, ranges, None, [])
+    free = free_parameters(values, ranges, own, [])
     changes = [{one.name: float(f"{one.moved(move):.12g}")} for one in free for move in one.first_moves]
     return pd.DataFrame([values | change for change in [{}, *changes]]).rename_axis("run")
 

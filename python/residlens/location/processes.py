@@ -12,14 +12,16 @@ from itertools import groupby
 
 import numpy as np
 
-from residlens.location.conditions import ALWAYS, HOUR, Condition
-from residlens.location.constants import STEP, Refit, descend, share
+from residlens.location.conditions import ALWAYS, HOUR, SEASON, SIMULATED, Condition
+from residlens.location.constants import STEP, Refit, as_good, descend, gauss_newton, share
 from residlens.location.experiment import Experiment, Trial
 from residlens.location.inputs import Input
-from residlens.location.misfit import Misfit
+from residlens.location.misfit import Misfit, Target
 from residlens.location.parameters import DOUBLING
+from residlens.location.snow import Snowpack
 
 _FARTHEST = 3 * DOUBLING
+_MUCH, _MATTERS = 0.25, 0.05  # of the error that the refit leaves, and of the first error
 _SAME_EFFECT = 0.995  # the cosine between two parts' sensitivities
 
 
@@ -30,6 +32,17 @@ class Part:
     name: str
     source: int | Input
     sensitivity: np.ndarray  # by the target's row
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The least and the greatest b."""
+        return (0, 1) if isinstance(self.source, Snowpack) else (-_FARTHEST, _FARTHEST)
+
+    def takes(self, family: str) -> bool:
+        """A parameter that is always changed is a constant, and a snowpack has its own condition."""
+        if isinstance(self.source, Snowpack):
+            return family == ALWAYS
+        return family != ALWAYS or isinstance(self.source, Input)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +82,7 @@ def patterns(
         members = list(group)
         holds = np.stack([one.values[np.tile(target.rows, 2)] for one in members], axis=1)
         for part in found:
-            if family == ALWAYS and not isinstance(part.source, Input):
+            if not part.takes(family):
                 continue
             innovations = holds * misfit.innovations(part.sensitivity[:, None])[:, :, None]
             for place, condition in enumerate(members):
@@ -87,7 +100,9 @@ def _changed_inputs(
     for _, group in groupby([one for one in conditions if one.family not in (ALWAYS, HOUR)], lambda one: one.family):
         wanted, trials = [], list[Trial]()
         for condition, part in ((condition, part) for condition in group for part in found):
-            if not isinstance(part.source, Input) or condition.values.shape[1] > room - len(trials):
+            if not isinstance(part.source, Input) or not part.takes(condition.family):
+                continue
+            if condition.values.shape[1] > room - len(trials):
                 continue
             moved = [part.source.moved(STEP * column) for column in condition.values.T]
             if all(np.array_equal(one, part.source.values, equal_nan=True) for one in moved):
@@ -112,6 +127,30 @@ def beyond_constants(innovations: np.ndarray, blind: Misfit) -> np.ndarray:
     return np.asarray(left * distinct).reshape(innovations.shape)
 
 
+def unexplained(fit: Refit, conditions: list[Condition], current: np.ndarray, target: Target) -> dict[str, float]:
+    """The conditions that predict much of the plain error that the constants leave, with their shares on unseen folds.
+
+    This asks no part to resemble the fault, and uses no filter, which hides slow errors such as water months early.
+    """
+    error = target.errors(fit.simulated)[:, 0]
+    room = np.clip(fit.ends - fit.moves[fit.places, None], -DOUBLING, DOUBLING)
+    error = error + fit.sensitivities @ gauss_newton(error, fit.sensitivities, room)  # if the refit stopped short
+    terms = np.append(error - error.mean(), 0 * error)
+    before, found = target.by_block @ terms**2, dict[str, float]()
+    least = max(_MUCH * before.sum(), _MATTERS * (target.errors(current) ** 2).sum())
+    for one in conditions:
+        if one.family not in (ALWAYS, SIMULATED):
+            pattern = one.values[target.rows]
+            if one.family == SEASON:  # Constants can mimic one wave a year, but not a short season, such as the thaw.
+                waves = (pattern @ [1j, 1])[:, None] ** [1, 2, 3]
+                pattern = np.hstack([waves.real, waves.imag])
+            pattern = pattern - pattern.mean(axis=0)
+            loss = target.held_out_loss(terms, np.vstack([pattern, 0 * pattern])[:, None])[:, 0]
+            if (before - loss).sum() >= least and not as_good(before, loss):
+                found[one.name] = max(found.get(one.name, 0), share(loss, before))
+    return found
+
+
 def best_of(
     part: Part, members: list[Condition], innovations: np.ndarray, left: np.ndarray, fit: Refit, blind: Misfit
 ) -> Candidate:
@@ -119,9 +158,10 @@ def best_of(
     error = blind(fit.simulated)[:, 0]
     losses = blind.target.held_out_loss(error, left)
     best = int(losses.sum(axis=0).argmin())
-    size = np.clip(-np.linalg.lstsq(left[:, best], error, rcond=1e-6)[0], -_FARTHEST, _FARTHEST)
+    size = np.clip(-np.linalg.lstsq(left[:, best], error, rcond=1e-6)[0], *part.reach)
     slopes = np.column_stack([fit.sensitivities, innovations[len(fit.sensitivities) :, best]])
-    return Candidate(part, members[best], slopes, size, losses[:, best], share(losses[:, best], error**2))
+    loss = losses[:, best] if size.any() else blind.target.by_block @ error**2
+    return Candidate(part, members[best], slopes, size, loss, share(loss, error**2))
 
 
 def tried(
@@ -144,7 +184,9 @@ def tried(
         return candidate
     left = blind.filtered(candidate.slopes[:, width:])[:, None]
     loss = min(blind.target.held_out_loss(blind(simulated)[:, 0], left)[:, 0], candidate.loss, key=np.sum)
-    gain = share(loss, blind(fit.simulated) ** 2)
+    gain = share(loss, before := blind(fit.simulated) ** 2)
+    if share(blind(simulated) ** 2, before) < gain / 3:  # The runs stopped far short, so their size would mislead.
+        return replace(candidate, loss=loss, share=gain)
     return Candidate(candidate.part, candidate.condition, slopes, point[width:], loss, gain, fit.at(point), simulated)
 
 
@@ -159,7 +201,7 @@ def calibrated(experiment: Experiment, fit: Refit, candidate: Candidate, misfit:
 
 
 def _ends(fit: Refit, candidate: Candidate) -> np.ndarray:
-    return np.vstack([fit.ends, np.tile([-_FARTHEST, _FARTHEST], (len(candidate.size), 1))])
+    return np.vstack([fit.ends, np.tile(candidate.part.reach, (len(candidate.size), 1))])
 
 
 def _cost(candidate: Candidate) -> int:
@@ -191,6 +233,7 @@ def _realised(experiment: Experiment, fit: Refit, candidate: Candidate, points: 
 
 def twins(found: list[Part], misfit: Misfit) -> Iterator[tuple[Part, Part, float]]:
     """Parameters that act just as an input does, as shade and sunlight do, with the move that equals a unit of it."""
+    found = [part for part in found if not isinstance(part.source, Snowpack)]
     filtered = misfit.filtered(np.column_stack([part.sensitivity for part in found]))
     gram = filtered.T @ filtered
     for first, parameter in enumerate(found):

@@ -1,6 +1,7 @@
 """Rank the constants and the processes, and set them out as tables."""
 
 import calendar
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from residlens.location.experiment import Experiment
 from residlens.location.inputs import Input
 from residlens.location.misfit import Misfit
 from residlens.location.processes import Candidate, Part
+from residlens.location.snow import Snowpack
 from residlens.location.verdict import CONSTANTS, LEVEL, Evidence, least_shares
 
 _FINALISTS = 4
@@ -28,7 +30,7 @@ class Ranking:
     alone: list[Alone]
     fit: Refit
     candidates: list[Candidate]
-    twins: dict[str, tuple[Part, float]]  # by input: the parameter that acts as it does, and the ratio of their moves
+    twins: dict[Part, tuple[Part, float]]  # by input: the parameter that acts as it does, and the ratio of their moves
     together: float
     needs_all: bool  # No one parameter does most of what they do together.
     pressing: dict[int, int]  # by place: the side on which a parameter would gain by leaving its range
@@ -36,6 +38,7 @@ class Ranking:
     trade_offs: list[str]  # parameters that would have a gain, but for the error in the quantity's own units
     constants_gain: float
     process_gain: float
+    unexplained: dict[str, float]  # by condition: its share of what the refit leaves, if that is large
     p_constants: dict[str, float]
     p_processes: dict[str, float]
 
@@ -89,12 +92,12 @@ def rank(
     # Many parameters can gain more from a change of objective than one can, so more is asked of them.
     joint, single = gain(_TOGETHER, suggested.simulated, together, plain / 2), gains[names[0]]
     needs_all = joint > 0 and (not single or (first.share < 0.8 * together and not as_good(first.loss, loss)))
-    pressing, beyond = _pressing(fit, misfit)
+    pressing, beyond = _pressing(experiment, fit, misfit)
     return Ranking(
         alone=alone,
         fit=suggested,
         candidates=candidates,
-        twins={column.name: (parameter, ratio) for parameter, column, ratio in processes.twins(parts, misfit)},
+        twins={column: (parameter, ratio) for parameter, column, ratio in processes.twins(parts, misfit)},
         together=together,
         needs_all=bool(needs_all),
         pressing=pressing,
@@ -106,6 +109,7 @@ def rank(
         ],
         constants_gain=(joint if needs_all else single) or beyond,
         process_gain=candidates[0].share if significant and candidates[0].share >= least else 0.0,
+        unexplained=processes.unexplained(suggested, conditions, current, target),
         p_constants=p_constants,
         p_processes=p_processes,
     )
@@ -123,15 +127,33 @@ def _after_trials(
     return [processes.calibrated(experiment, fit, best, misfit), *others]
 
 
-def _pressing(fit: Refit, misfit: Misfit) -> tuple[dict[int, int], float]:
+def _pressing(experiment: Experiment, fit: Refit, misfit: Misfit) -> tuple[dict[int, int], float]:
     """Parameters that the refit leaves at an end of their range with the error still falling, and the most to gain."""
     error, slopes = misfit(fit.simulated)[:, 0], misfit.filtered(fit.sensitivities)
     gains = [share(loss, error**2) for loss in misfit.target.held_out_loss(error, slopes[:, :, None]).T]
     found, most, (least_constant, least_process) = {}, 0.0, least_shares(misfit.target.tick)
-    for place, ends, gain, rising in zip(fit.places, fit.ends, gains, error @ slopes > 0, strict=True):
+    for place, gain, rising in zip(fit.places, gains, error @ slopes > 0, strict=True):
+        ends = experiment.free[place].ends  # The search may have ended sooner, where runs failed.
         if gain >= least_process and abs(fit.moves[place] - ends[0 if rising else 1]) < 0.02:
             found[place], most = -1 if rising else 1, max(most, gain)
     return found, most * (most >= least_constant)
+
+
+def cautions(ranking: Ranking, experiment: Experiment) -> Iterator[str]:
+    """What the tables do not show."""
+    if ranking.unexplained and not ranking.process_gain:
+        name = max(ranking.unexplained, key=ranking.unexplained.__getitem__)
+        yield (
+            f"No part accounts for a strong pattern: on unseen periods, {ranking.unexplained[name]:.0%} of the squared "
+            f"error that constant values leave goes with {name}. Diagnose the model to see it."
+        )
+    for one in ranking.alone:
+        parameter, end = experiment.free[one.profile.place], int(one.side > 0)
+        if one.side and ranking.gains[parameter.name] and one.profile.ends[end] != parameter.ends[end]:
+            yield (
+                f"The error was still falling where runs with a {('lower', 'higher')[end]} {parameter.name} failed. "
+                "The other changes may only make up for that: mend those failures, and locate again."
+            )
 
 
 def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> pd.DataFrame:
@@ -152,7 +174,7 @@ def parameter_table(ranking: Ranking, experiment: Experiment, level: float) -> p
             "lower": lower,
             "upper": upper,
             "p_value": ranking.p_constants[parameter.name],
-            "lead": bool(ranking.gains[parameter.name] and as_good(one.loss, best.loss)),
+            "lead": bool(ranking.constants_gain and ranking.gains[parameter.name] and as_good(one.loss, best.loss)),
             "trade_off": parameter.name in ranking.trade_offs,
             "together": together,
             "low": parameter.low,
@@ -180,8 +202,8 @@ def mended_runs(ranking: Ranking, experiment: Experiment) -> dict[str, np.ndarra
     runs |= {"all parameters": ranking.fit.simulated} if ranking.fit.was_run else {}
     for one in ranking.candidates:
         if one.simulated is not None:
-            part = ranking.twins.get(one.part.name, (one.part,))[0]
-            runs.setdefault(f"{part.name} with {one.condition.name}", one.simulated)
+            part = ranking.twins.get(one.part, (one.part,))[0]
+            runs.setdefault(f"{part.name} with {_condition_name(one)}", one.simulated)
     return runs
 
 
@@ -192,12 +214,16 @@ def process_table(ranking: Ranking, experiment: Experiment) -> pd.DataFrame:
         lead = ranking.process_gain > 0 and one.share >= ranking.process_gain / 2
         shared = {"share": one.share, "p_value": ranking.p_processes[one.part.name]}
         shared |= {"lead": bool(lead and as_good(one.loss, ranking.candidates[0].loss))}
-        twin, ratio = ranking.twins.get(one.part.name, (None, 0.0))
+        twin, ratio = ranking.twins.get(one.part, (None, 0.0))
         for part in filter(None, (twin, one.part)):
             same = {"same_as": "" if part is one.part else one.part.name}
             rows.setdefault(part.name, _described(one, part, ratio, ranking.fit, experiment) | shared | same)
     columns = "part kind condition when direction share p_value lead usual changed scale otherwise same_as"
     return pd.DataFrame(rows.values(), columns=columns.split())
+
+
+def _condition_name(candidate: Candidate) -> str:
+    return "snowpack" if isinstance(candidate.part.source, Snowpack) else candidate.condition.name
 
 
 def _described(candidate: Candidate, part: Part, ratio: float, fit: Refit, experiment: Experiment) -> dict[str, Any]:
@@ -207,7 +233,10 @@ def _described(candidate: Candidate, part: Part, ratio: float, fit: Refit, exper
     if condition.family == SEASON:
         moves, peak = np.hypot(*size) * np.array([-1, 1]), np.arctan2(*size) / (2 * np.pi)
         when, otherwise = (f"around {calendar.month_name[int((peak + half) % 1 * 12) + 1]}" for half in (0, 0.5))
-    if isinstance(part.source, Input):
+    if isinstance(source, Snowpack):
+        moves, when = -moves, f"when {source.temperature} is below 0, with that water stored as snow until it thaws"
+        values, scale = 1 + moves, "factor"
+    elif isinstance(part.source, Input):
         unit = part.source.unit
         values, scale = (np.exp(moves), "factor") if unit is None else (moves * unit, "shift")
     else:
@@ -223,7 +252,7 @@ def _described(candidate: Candidate, part: Part, ratio: float, fit: Refit, exper
     return {
         "part": part.name,
         "kind": "parameter" if scale == "value" else "input",
-        "condition": condition.name,
+        "condition": _condition_name(candidate),
         "when": when,
         "direction": "higher" if rises else "lower",
         "usual": values[0],

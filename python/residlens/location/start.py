@@ -63,19 +63,30 @@ def _roles_of(record: Any, roles: dict[str, Any]) -> dict[str, Any]:
     return {name: own[name] if value is None else value for name, value in roles.items()}
 
 
+def _check_repeat(experiment: Experiment, subject: str, current: np.ndarray, again: np.ndarray) -> None:
+    if (apart := np.nan_to_num(np.abs(again - current))).max() > _ROUNDING * np.nanstd(current):
+        row = experiment.record.rows.index[experiment.record.order[apart.argmax()]]
+        raise ResidlensError(
+            f"{subject} gave different results twice with the same values: {current[apart.argmax()]:.6g} and "
+            f"{again[apart.argmax()]:.6g} in row {row}. A change could not be told from that. Give it a fixed seed, "
+            "and start each run from the same state."
+        )
+
+
+def _like_noise(profile: Profile) -> bool:
+    """Whether three runs are equally far apart, as random ones are. A parameter's effect would put them in a line."""
+    runs = profile.simulations
+    apart = np.sqrt(np.nansum((runs - np.roll(runs, 1, axis=0)) ** 2, axis=1))
+    return bool(len(runs) == 3 and apart.min() > 0.8 * apart.max())
+
+
 def first_runs(experiment: Experiment, model: str) -> tuple[np.ndarray, list[Profile]]:
     """The present run, which is made twice, and then each parameter lower and higher."""
     present = Trial("the present values", np.zeros(len(experiment.free)))
     current, again = experiment.run([present, present])
     for _, why in experiment.failures:
         raise ResidlensError(f"The model {model!r} fails with its present values: {why}")
-    if (apart := np.nan_to_num(np.abs(again - current))).max() > _ROUNDING * np.nanstd(current):
-        row = experiment.record.rows.index[experiment.record.order[apart.argmax()]]
-        raise ResidlensError(
-            f"The model {model!r} gave different results twice with the same values: {current[apart.argmax()]:.6g} and "
-            f"{again[apart.argmax()]:.6g} in row {row}. A change could not be told from that. Give it a fixed seed, "
-            "and start each run from the same state."
-        )
+    _check_repeat(experiment, f"The model {model!r}", current, again)
     profiles = [Profile(place, one.ends, {0.0: current}) for place, one in enumerate(experiment.free)]
     wanted = [(profile, move) for profile in profiles for move in experiment.free[profile.place].first_moves]
     for _ in range(2):  # Where a move fails, half of it may not.
@@ -100,6 +111,16 @@ def from_plan(experiment: Experiment, sets: pd.DataFrame, made: Any) -> tuple[np
             if run in made.failures:
                 label = f"run {sets.index[run]}, {experiment.alone(place, move).label}"
                 experiment.failures.append((label, made.failures[run]))
+    repeats = [run for run in np.flatnonzero((sets == sets.iloc[0]).all(axis=1))[1:] if run not in made.failures]
+    for run in repeats:
+        _check_repeat(
+            experiment, f"In runs {sets.index[0]} and {sets.index[run]}, the model", current, made.simulations[run]
+        )
+    if not repeats and (noisy := [experiment.free[one.place].name for one in profiles if _like_noise(one)]):
+        raise ResidlensError(
+            f"The runs that change {listing(noisy)} differ as if at random, so the model may give different results "
+            "twice. To check that, add the first set again as a further run."
+        )
     return current, profiles
 
 
@@ -117,7 +138,8 @@ def with_an_effect(
         if len(profile.runs) == 1:
             not_ranked[name] = "every run that changed it failed"
         elif not _differs(profile.simulations, current, target):
-            not_ranked[name] = "it has no effect on the simulation"
+            low, high = experiment.free[profile.place].moved(profile.grid()[[0, -1]])
+            not_ranked[name] = f"it has no effect on the simulation, from {low:.4g} to {high:.4g}"
         else:
             kept.append(profile)
     if not kept:

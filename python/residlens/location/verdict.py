@@ -56,11 +56,12 @@ class Evidence:
         return constants, processes
 
 
-def verdict(constants: float, process: float) -> str:
+def verdict(constants: float, process: float, unexplained: bool) -> str:
     """From the share that each removes, or 0 where it is not shown to help.
 
-    Where a process is needed, no constant values mend the model. They still come first if they do most of the work.
+    Where a process is needed, no constant values mend the model. They still come first if they do most of the work,
+    and more is asked of them if they leave a strong pattern ``unexplained``.
     """
-    if process and constants <= max(process, _MOSTLY):
+    if (unexplained and constants <= 2 * _MOSTLY) or (process and constants <= max(process, _MOSTLY)):
         return "structure"
     return "parameter" if constants else "none"

@@ -79,7 +79,8 @@ def command(
     values, outputs = (path and RunFile(path, options_for_numbers(path)) for path in (parameters, simulations))
     start = values or {name: parse.number_or_text(text) for name, text in parse.pairs("--value", value or []).items()}
     if plan:
-        return _write_plan(start, limits, output / _PLAN)
+        own = getattr(model_named(model, rain, pet, settings or []), "ranges", None) if model else None
+        return _write_plan(start, limits, own, output / _PLAN)
     if not files and not simulations:
         raise ResidlensError("Give a table of forcing and observations, or write the sets to run with --plan.")
 
@@ -126,14 +127,14 @@ def command(
     )
 
 
-def _write_plan(values: Any, ranges: Any, path: Path) -> None:
-    from residlens.location.parameters import locate_plan
+def _write_plan(values: Any, ranges: Any, own: Any, path: Path) -> None:
+    from residlens.location.parameters import planned_sets
     from residlens.storage.atomic import replacing
     from residlens.storage.export import write_csv
 
     if not values:
         raise ResidlensError("Give the present values, as in --value k=0.3, or as one row in --parameters FILE.")
-    sets = locate_plan(values, ranges)
+    sets = planned_sets(values, ranges, own)
     with replacing(path) as scratch:
         write_csv(sets.reset_index(), scratch)
     print(
