@@ -133,8 +133,8 @@ def unexplained(fit: Refit, conditions: list[Condition], current: np.ndarray, ta
     This asks no part to resemble the fault, and uses no filter, which hides slow errors such as water months early.
     """
     error = target.errors(fit.simulated)[:, 0]
-    room = np.clip(fit.ends - fit.moves[fit.places, None], -DOUBLING, DOUBLING)
-    error = error + fit.sensitivities @ gauss_newton(error, fit.sensitivities, room)  # if the refit stopped short
+    room = np.tile([-DOUBLING, DOUBLING], (len(fit.places), 1))  # The refit may have been stopped short.
+    error = error + fit.sensitivities @ gauss_newton(error, fit.sensitivities, room)
     terms = np.append(error - error.mean(), 0 * error)
     before, found = target.by_block @ terms**2, dict[str, float]()
     least = max(_MUCH * before.sum(), _MATTERS * (target.errors(current) ** 2).sum())
