@@ -93,6 +93,7 @@ def rank(
     joint, single = gain(_TOGETHER, suggested.simulated, together, plain / 2), gains[names[0]]
     needs_all = joint > 0 and (not single or (first.share < 0.8 * together and not as_good(first.loss, loss)))
     pressing, beyond = _pressing(experiment, fit, misfit)
+    patterned = processes.unexplained(suggested, conditions, current, target)
     return Ranking(
         alone=alone,
         fit=suggested,
@@ -109,7 +110,7 @@ def rank(
         ],
         constants_gain=(joint if needs_all else single) or beyond,
         process_gain=candidates[0].share if significant and candidates[0].share >= least else 0.0,
-        unexplained=processes.unexplained(suggested, conditions, current, target),
+        unexplained={name: size for name, size in patterned.items() if size > beyond},  # Else a range is the cause.
         p_constants=p_constants,
         p_processes=p_processes,
     )
