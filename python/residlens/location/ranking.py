@@ -16,7 +16,7 @@ from residlens.location.inputs import Input
 from residlens.location.misfit import Misfit
 from residlens.location.processes import Candidate, Part
 from residlens.location.snow import Snowpack
-from residlens.location.verdict import CONSTANTS, LEVEL, Evidence, least_shares
+from residlens.location.verdict import CONSTANTS, LEVEL, Evidence, is_short, least_shares
 
 _FINALISTS = 4
 _TOGETHER = ""  # No parameter has this name.
@@ -74,6 +74,8 @@ def rank(
     significant = min(p_processes.values(), default=1) <= LEVEL
     if significant and candidates[0].share >= least / 3:
         candidates = _after_trials(experiment, fit, candidates, misfit, blind)
+    if significant and is_short(target.tick):
+        significant = not as_good(target.by_block @ error**2, candidates[0].loss)
 
     def clear(name: str, filtered: float, plain: float) -> bool:
         return min(filtered, plain) >= least_constant and p_constants[name] <= LEVEL

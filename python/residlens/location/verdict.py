@@ -25,6 +25,11 @@ def least_shares(tick: np.ndarray) -> tuple[float, float]:
     return 0.05 * short, 0.025 * short
 
 
+def is_short(tick: np.ndarray) -> bool:
+    """Whether the blocks that are flipped are under seven steps long, so that a slow drift can outlast many."""
+    return len(np.unique(tick)) < _LONG_RECORD / 2
+
+
 @dataclass(eq=False)
 class Evidence:
     """Score statistics under shared flips of sign, which allows for all candidates at once (``stats.sign_flips``)."""

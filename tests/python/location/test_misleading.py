@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import residlens as rl
+from planted import ar1
 from residlens.location.snow import released
 
 
@@ -74,3 +75,12 @@ def test_planned_runs_of_a_model_that_does_not_repeat_itself_are_refused(river):
 def test_a_plan_keeps_to_the_ranges_of_a_named_model(cli, tmp_path):
     assert cli("locate", "--plan", "--model", "pdm", "--value", "quick_share=0.7", "-o", str(tmp_path))[0] == 0
     assert pd.read_csv(tmp_path / "plan.csv")["quick_share"].max() == rl.models.pdm.ranges["quick_share"][1]
+
+
+def test_a_gauge_that_drifts_through_a_short_record_is_mostly_no_process(river):
+    sets, verdicts = rl.locate_plan(river.truth, river.ranges), []
+    for seed in range(20):
+        table, drift = river.table(seed, days=1100), ar1(np.random.default_rng(seed + 50), 1100, 0.98)
+        table["observed"] = river.model(river.truth, table) * np.exp(0.15 * drift)
+        verdicts.append(rl.locate(None, table, parameters=sets, simulations=outputs(river.model, sets, table)).verdict)
+    assert verdicts.count("structure") <= 5  # The test by flips alone accuses 9.
