@@ -19,6 +19,7 @@ from residlens.storage.stored import Stored
 FACTORS = ["stacking", "evidence", "recency"]
 _ALPHA = 0.2  # two-sided
 _ENOUGH_ERRORS, _LONGEST_MEMORY = 100, 6  # independent errors; and times to one of them
+_PLAIN, _PLAIN_CHANGES = 0.5, 0.9  # the most that a plain pattern leaves: of each period's RMSE, and of the changes'
 _PRIOR_ROWS = 30  # A site is given so many rows that bear out the whole correction.
 _LATEST = 0.1  # of the rows
 _AHEAD = 0.25  # of the record's length
@@ -47,15 +48,16 @@ class Blend(Stored):
         return self.strength * row_products(predicted, self.weights)
 
 
-def stacked(held: HeldOut, learners: int | None = None) -> Blend:
+def stacked(held: HeldOut, learners: int | None = None, say: np.ndarray | float = 1.0) -> Blend:
     """The best blend of every candidate and of no correction; or only of the last ones, the ``learners``.
 
     Errors count relative to their size, so that a few floods do not set the weights. But floods must not pay for a
-    gain at low flows: no more of the blend is kept than is best for the errors as they are.
+    gain at low flows: no more of the blend is kept than is best for the errors as they are. ``say`` weighs each
+    row's squared error.
     """
     errors = np.column_stack([np.zeros(len(held.fold)), held.predicted]) - held.sample.residual[:, None]
     used, weights = slice(-(learners or 0), None), np.zeros(errors.shape[1])
-    weights[used] = _simplex_weights(errors[:, used] / held.sample.size[:, None])
+    weights[used] = _simplex_weights(errors[:, used] * (np.sqrt(say) / held.sample.size)[:, None])
     total = weights[1:].sum()
     blend = Blend(weights[1:] / (total or 1.0), 1.0 if learners or not weights[0] else float(total))
     if learners or not held.sample.design.relative or not (whole := blend.apply(held.predicted)).any():
@@ -64,8 +66,11 @@ def stacked(held: HeldOut, learners: int | None = None) -> Blend:
 
 
 def choose_blend(held: HeldOut, whole: Sample, dated: bool) -> tuple[Blend, list[float]]:
-    """The blend for forward predictions of the record ``whole``, and the ``FACTORS`` that set its strength."""
-    blend, sample = stacked(held), held.sample
+    """The blend for forward predictions of the record ``whole``, and the ``FACTORS`` that set its strength.
+
+    The k-th period counts sqrt(k) times: it was predicted from about k times the rows, so more as the future will be.
+    """
+    blend, sample = stacked(held, say=np.sqrt(held.fold + 1)), held.sample
     residual, predicted = sample.residual / sample.size, blend.apply(held.predicted) / sample.size
     if not predicted.any():
         return Blend(blend.weights, 0.0), [0.0, 1.0, 1.0]
@@ -106,12 +111,25 @@ def _evidence(residual: np.ndarray, predicted: np.ndarray, held: HeldOut, times:
     Slow noise can match a prediction by chance for a whole record, but its innovations e[t] - r e[t-1] cannot, so they
     too must show a gain. A short stretch of a slow error often ends without warning, so the interval's level rises
     steeply as the n (1 - r) / (1 + r) independent errors fall short. From 600 times on, a record is never short.
+    Nor is one with a plain pattern: it halves the error in every period, shows from step to step too, and leaves
+    nothing slow, which would be a sign of a cause that was missed.
     """
     tick, errors = held.sample.tick, residual - predicted
     if np.abs(errors).max() <= 1e-6 * np.abs(residual).max():
         return 1.0
     lag_one = max(autocorrelation(mean_by_time(errors, np.unique(tick, return_inverse=True)[1]))[1], 0)
-    independent = times * max((1 - lag_one) / (1 + lag_one), 1 / _LONGEST_MEMORY)
+    after = np.flatnonzero((np.diff(held.sample.site) == 0) & (np.diff(held.fold) == 0)) + 1
+    memory = (1 + lag_one) / max(1 - lag_one, 1e-9)
+    halved = np.bincount(held.fold, errors**2) <= _PLAIN**2 * np.bincount(held.fold, residual**2)
+    left, whole = (np.linalg.norm(values[after] - values[after - 1]) for values in (errors, residual))
+    if (
+        halved.all()
+        and held.fold.max() > held.fold.min()
+        and left < _PLAIN_CHANGES * whole
+        and memory < _LONGEST_MEMORY
+    ):
+        return 1.0
+    independent = times / min(memory, _LONGEST_MEMORY)
     level = 1 - _ALPHA * min(independent / _ENOUGH_ERRORS, 1) ** 3
 
     def above_zero(residual: np.ndarray, predicted: np.ndarray, tick: np.ndarray) -> bool:
@@ -124,7 +142,6 @@ def _evidence(residual: np.ndarray, predicted: np.ndarray, held: HeldOut, times:
         )
         return products.mean() > mean_margins(np.column_stack([products, *pulls]), tick, dated=dated, level=level).min()
 
-    after = np.flatnonzero((np.diff(held.sample.site) == 0) & (np.diff(held.fold) == 0)) + 1
     seen, foreseen = (values[after] - lag_one * values[after - 1] for values in (residual, predicted))
     return float(above_zero(residual, predicted, tick) and (not len(after) or above_zero(seen, foreseen, tick[after])))
 

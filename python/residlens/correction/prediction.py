@@ -81,8 +81,15 @@ def _latest(rows: pd.DataFrame, targets: Targets) -> pd.DataFrame:
     last = (seen.cumcount() + 1).where(np.isfinite(run.observed), 0).groupby(run.site).max().to_numpy()
     rows = rows[ahead > last[rows["site"].cat.codes]]
     # Of the forecasts that see the last observation, the one that was issued first.
-    rows = rows.sort_values(["observation_age", "horizon"], ascending=[True, False])
-    return rows.drop_duplicates(["site", "time"])
+    rows = rows.sort_values(["observation_age", "horizon"], ascending=[True, False]).drop_duplicates(["site", "time"])
+    # A lead that was not learned takes a shorter horizon's forecast, but is issued at that observation like the rest.
+    age = rows["observation_age"]
+    longer, since = age > rows["horizon"] + 0.5, age.fillna(0) * run.roles.step
+    then = rows["time"] - (pd.to_timedelta(since, unit="s").dt.round("ms") if run.roles.dated else since)
+    changed = {"issued": then, "horizon": age.round()}
+    return rows.assign(
+        **{name: new.where(longer, rows[name]).astype(rows[name].dtype) for name, new in changed.items()}
+    )
 
 
 def _targets(result: "Correction", table: pd.DataFrame, attributes: Any) -> Targets:

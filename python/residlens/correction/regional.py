@@ -28,6 +28,7 @@ HARM = 1.02  # times the RMSE
 _FOLDS = 5
 _SHARES = np.linspace(0, 1, 21)
 _HARMED = 0.1  # of new sites, at most
+_BY_CHANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +97,16 @@ def _blend(held: HeldOut, site: np.ndarray, recipe: Recipe, allowed: bool) -> Bl
     """The largest share of the best blend that a new site is unlikely to be harmed by, and that keeps the median KGE.
 
     With x the n sites' log RMSE ratios, a new site's is below mean(x) + t(n - 1) sd(x) sqrt(1 + 1 / n).
+    Where errors share one unit, as temperatures do, a gain at one site makes up for a loss at another. There it is
+    enough that the sites' mean gain in squared error is beyond chance.
     """
     from scipy.special import stdtrit
 
     if not recipe.shrink:
         return stacked(held, len(recipe.learners))
     blend, sample = stacked(held), held.sample
+    if one_unit := sample.design.scaling.shared and not sample.design.scaling.amount:
+        blend = Blend(blend.weights)  # Stacking would shrink a common bias: the others' mean leans away from a site's.
     whole, observed = blend.apply(held.predicted), sample.simulated - sample.residual
     corrected = [sample.simulated - _stretch(sample, s * whole, recipe).apply(sample, s * whole) for s in _SHARES[1:]]
     runs = np.column_stack([sample.simulated, *corrected])
@@ -113,6 +118,9 @@ def _blend(held: HeldOut, site: np.ndarray, recipe: Recipe, allowed: bool) -> Bl
     sites = max(len(ratios), 1)
     safe = ratios.mean() + stdtrit(sites - 1, 1 - _HARMED) * ratios.std() * np.sqrt(1 + 1 / sites) <= np.log(HARM)
     safe &= ratios.mean() < 0
+    if one_unit:
+        gains = (rmse**2).rsub(rmse[0] ** 2, axis=0)
+        safe |= gains.mean() > stdtrit(len(gains) - 1, 1 - _BY_CHANCE) * gains.sem()
     if sample.design.relative:
         safe &= kge.median() >= kge.median()[0]
     return Blend(blend.weights, blend.strength * float(_SHARES[safe.to_numpy() & allowed].max(initial=0)))

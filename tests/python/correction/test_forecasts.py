@@ -193,3 +193,12 @@ def test_a_scheduled_job_forecasts_from_todays_file(cli, ahead, run, tmp_path):
     status, _, err = cli("forecast", tmp_path / "out", tmp_path / "today.csv", "--latest", "-o", tmp_path / "f.csv")
     assert status == 1 and "nothing to forecast" in err
     assert_frame_equal(pd.read_csv(tmp_path / "f.csv"), found)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Zurich", "steps"])
+def test_leads_that_were_not_learned_are_issued_at_the_last_observation_too(run, zone):
+    run = run[:305].assign(time=np.arange(305) if zone == "steps" else run["time"].dt.tz_localize(zone))
+    result = rl.correct(run[:290], horizons=[1, 3], learner="ridge")
+    found = result.forecast(run.assign(observed=run["observed"][:300]), latest=True)
+    assert found["horizon"].tolist() == [1, 2, 3, 4, 5]
+    assert (found["issued"] == run["time"][299]).all()

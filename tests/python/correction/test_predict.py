@@ -143,7 +143,7 @@ def test_a_lead_hides_the_latest_drivers(table):
 def test_categories_are_matched_by_label(generate):
     run = generate(300).assign(gate=np.random.default_rng(0).choice(["open", "shut"], 300))
     run["observed"] -= 2 * (run["gate"] == "open")
-    gated, later = rl.correct(run[:250], learner="ridge", shrink=False), run[250:]
+    gated, later = rl.correct(run[:250], learner="ridge"), run[250:]
     same(gated.predict(later.astype({"gate": pd.CategoricalDtype(["shut", "ajar", "open"])})), gated.predict(later))
     effect = (
         gated.predict(later.assign(gate="shut"))["corrected"] - gated.predict(later.assign(gate="open"))["corrected"]

@@ -107,7 +107,7 @@ def test_windows_are_the_papers_statistics(table):
 
 def test_each_learner_asked_for_is_scored_and_the_result_can_be_saved(table, tmp_path):
     names = ["gp", "mlp", "rvm"]
-    result = rl.correct(table[:120], learner=names, shrink=False, memory=4, drivers="rain")
+    result = rl.correct(table[:120], learner=names, memory=4, drivers="rain")
     assert list(result.scores.index) == ["uncorrected", "bias removal", "scaling", "symptoms", *names, "corrected"]
     assert result.scores["rmse"][[*names, "corrected"]].max() < result.scores.loc["bias removal", "rmse"]
     assert_frame_equal(rl.load(result.save(tmp_path / "c")).predict(table), result.predict(table), check_exact=True)
@@ -147,3 +147,9 @@ def test_the_simulation_alone_is_enough(table):
 def test_bad_options_are_refused(table, options, message):
     with pytest.raises(rl.ResidlensError, match=message):
         rl.correct(table, **options)
+
+
+def test_a_plain_pattern_in_a_short_record_is_corrected(table):
+    later = table[120:200]
+    corrected = rl.correct(table[:120]).predict(later)["corrected"]
+    assert rl.metrics.rmse(later["observed"], corrected) < 0.2 * rl.metrics.rmse(later["observed"], later["simulated"])

@@ -83,7 +83,7 @@ def test_a_new_depth_takes_after_its_neighbours(profile):
 
 def test_gauge_numbers_are_not_taken_for_depths(profile):
     gauges = profile.assign(site=(profile["site"] * 5) % 13)
-    result = rl.correct(gauges, learner="ridge", shrink=False)
+    result = rl.correct(gauges, learner="ridge")
     rows = gauges.query("site == 0").assign(site=0.5)
     assert (rows["simulated"] - result.predict(rows)["corrected"]).mean() == pytest.approx(1.5, abs=0.1)
 

@@ -48,8 +48,16 @@ def command(
         )
     with replacing(output) as scratch:
         write_csv(rows if result.roles.site else rows.drop(columns="site"), scratch)
-    remarks = [f"- {remark}" for remark in (*_remarks(rows), *table.attrs.get("notes", []))]
+    notes = [*(_last_observation(rows) if latest and not result.issued else ()), *table.attrs.get("notes", [])]
+    remarks = [f"- {remark}" for remark in (*_remarks(rows), *notes)]
     print("\n".join([f"Wrote {count(len(rows), 'forecast')} to {output}", *remarks]))
+
+
+def _last_observation(rows: "pd.DataFrame") -> list[str]:
+    """The file does not say what day it is, so only the reader can tell whether this is late."""
+    last = rows.dropna(subset="observation_age").groupby("site", observed=True)["issued"].max().sort_values()
+    where = [f"At site {site}, the furthest behind, the" if len(last) > 1 else "The" for site in last.index[:1]]
+    return [f"{start} last observation used is from {last.astype(str).iloc[0]}." for start in where]
 
 
 def _remarks(rows: "pd.DataFrame") -> list[str]:
