@@ -19,7 +19,7 @@ from residlens.storage.stored import Stored
 FACTORS = ["stacking", "evidence", "recency"]
 _ALPHA = 0.2  # two-sided
 _ENOUGH_ERRORS, _LONGEST_MEMORY = 100, 6  # independent errors; and times to one of them
-_PLAIN, _PLAIN_CHANGES = 0.5, 0.9  # the most that a plain pattern leaves: of each period's RMSE, and of the changes'
+_PLAIN, _PLAIN_CHANGES = 0.5, 0.8  # the most that a plain pattern leaves: of each period's RMSE, and of the changes'
 _PRIOR_ROWS = 30  # A site is given so many rows that bear out the whole correction.
 _LATEST = 0.1  # of the rows
 _AHEAD = 0.25  # of the record's length
