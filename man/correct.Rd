@@ -12,7 +12,7 @@ correct(table, ...)
 \item{...}{Options, with the same names and defaults as in Python:
 \itemize{
 \item \code{observed}, \code{simulated}, \code{time}, \code{site}, \code{drivers}, \code{coordinates}: the columns' roles.
-\item \code{horizons}: the steps ahead at which \code{\link[generics:forecast]{forecast()}} is to work. \code{issued}: an archive's column of issue times.
+\item \code{horizons}: the steps ahead at which \code{\link[=forecast]{forecast()}} is to work. \code{issued}: an archive's column of issue times.
 \item \code{attributes}: a data frame with a row for each site, for correcting ungauged ones.
 \item \code{transform}: \code{"log"} or \code{"sqrt"}, to give low values their say.
 \item \code{learner}: as in \code{\link[=diagnose]{diagnose()}}, or several to compare and blend.

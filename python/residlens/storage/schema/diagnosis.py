@@ -39,7 +39,7 @@ def _diagnosis_from_1(old: dict[str, Any]) -> Entry:
     intervals = pd.DataFrame(np.nan, old["scores"].dropna().index.rename("score"), ["lower", "upper"])
     intervals.loc["bias"] = old["bias_interval"]
     volumes = {"simulated": np.nan, "observed": np.nan}
-    added = dict.fromkeys(
+    added: dict[str, Any] = dict.fromkeys(
         ("sites", "site_groups", "site_links", "site_symptoms", "snow", "score_spread", "site_importance")
     ) | {
         "suspect": pd.DataFrame(columns=["site", "start", "end", "kind", "rows", "value"]),
