@@ -65,13 +65,19 @@ class Mending(Stored):
         )
 
     def applied(self, run: Run, rows: np.ndarray) -> "Mended":
-        """The symptoms' effects on some of a run's sorted rows. No observation is used."""
+        """The symptoms' effects on some of a run's sorted rows. Those in the residual's units use no observation."""
         scale, simulated = self.scale.for_sites(run), run.simulated.copy()
         effects = {name: np.zeros((2, len(simulated))) for name in self.names}
         for site, series in site_series(run, scale) if self.names else ():
             for change in self.changes.get(site, ()):
                 after = change.mended(series)
                 effects[change.symptom][:, series.rows] = series.simulated - after.simulated, series.x - after.x
+                if (
+                    change.blurs
+                ):  # Little of a blur can be sharpened back, so its importance is the error that it makes.
+                    effects[change.symptom][1, series.rows[series.paired]] = (
+                        series.error - change.allowed_for(series).error
+                    )
                 series = after
             simulated[series.rows] = series.simulated
         found = (

@@ -260,7 +260,9 @@ def _only_after_damping(change: Change, chosen: list[Change], series: Series) ->
     if change.symptom != "scale" or change.confinement or "damping" not in names or "offset" in names:
         return False
     plain = estimate(change, series)
-    return plain is None or plain.departure / np.log(change.size) < 0.5
+    if plain is None or plain.departure / np.log(change.size) < 0.5:
+        return True
+    return series.scale.transform is None and not _on_most_rows(series, plain.change.mended(series))
 
 
 def _on_most_rows(before: Series, after: Series) -> bool:

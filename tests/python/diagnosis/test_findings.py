@@ -48,7 +48,8 @@ def test_a_plain_fault_comes_first_and_no_weather_is_blamed(data, fault, name, w
     assert d.findings()[-1].startswith("What to look at") and lead in d.findings()[-1]
     adds_up(d)
     again = rl.load(d.save(tmp_path / "d.rlens")).predict(table.drop(columns="observed"))["predicted"]
-    assert np.corrcoef(again, d.predicted)[0, 1] > 0.95
+    assert again.equals(d.predict(table)["predicted"])
+    assert np.corrcoef(again, d.predicted)[0, 1] > 0.85  # New rows get all members, and training rows one.
 
 
 def test_a_delay_of_one_step_needs_no_driver_and_raises_the_time_stamps():
