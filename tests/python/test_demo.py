@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pandas as pd
 
 import residlens as rl
@@ -13,6 +16,8 @@ def test_the_demo_finds_the_cold_afternoons_and_each_mend_helps_where_it_should(
     status, out, _ = cli("demo")
     folder = tmp_path / "residlens-demo"
     assert status == 0
+    quoted = re.findall(r"^> (.+)", (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert quoted and [line for line in quoted if line not in " ".join(out.split())] == []
     for text in (
         out,
         *(

@@ -84,7 +84,7 @@ def _files_among(arguments: dict[str, Any]) -> list[Path]:
     return [one for one in values if isinstance(one, Path)] + named
 
 
-def _options_for(file: Path, aside: bool = False) -> dict[str, Any]:
+def options_for(file: Path, aside: bool = False) -> dict[str, Any]:
     """The reading options for one file. A value that names the file outranks one that names none.
 
     A file that lies ``aside``, such as parameter sets, is reshaped only by an option that names it.
@@ -116,7 +116,7 @@ def read_files(
 
     several, given = len(files) > 1, _given.get({})
     aside = time is False and files != given.get("main", files)
-    options = [read_options(time=time, site=site, lenient=several, **_options_for(file, aside)) for file in files]
+    options = [read_options(time=time, site=site, lenient=several, **options_for(file, aside)) for file in files]
     tables = [read_with(file, one) for file, one in zip(files, options, strict=True)]
     roles = {"observed": observed, "simulated": given.get("simulated")}
     if not several:
@@ -139,11 +139,11 @@ def _unowned(option: str, files: list[Path]) -> list[str]:
 
 def options_for_numbers(file: Path) -> dict[str, Any]:
     """The reading options for a file of numbers beside the main table, such as parameter sets or a reach."""
-    return {name: value for name, value in _options_for(file, aside=True).items() if name != "text"}
+    return {name: value for name, value in options_for(file, aside=True).items() if name != "text"}
 
 
 def read_in_chunks(file: Path, **options: Any) -> Iterator["pd.DataFrame"]:
     """``read_chunks`` with the command line's reading options."""
     from residlens.table.read import read_chunks
 
-    return read_chunks(file, **(_options_for(file) | options))
+    return read_chunks(file, **(options_for(file) | options))

@@ -23,7 +23,7 @@ def partitioned(files: list[Path]) -> "Folder | None":
         )
     from residlens.partitions.sources import Folder
 
-    return Folder(files[0], inputs._options_for(files[0]))
+    return Folder(files[0], inputs.options_for(files[0]))
 
 
 def folder_for_rows(output: Path) -> Path:

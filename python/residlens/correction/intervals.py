@@ -17,7 +17,7 @@ from residlens.correction.sample import Sample
 from residlens.correction.sites import site_means
 from residlens.dispatch import LOCAL
 from residlens.learners.quick import extra_trees
-from residlens.stats.autocorrelation import correlation_time, mean_by_time
+from residlens.stats.autocorrelation import effective_size, mean_by_time
 from residlens.storage.stored import Stored
 
 _TREES, _LEAVES, _ROWS_IN_A_TREE = 12, 120, 4000
@@ -76,7 +76,7 @@ def calibrate(held: HeldOut, correction: np.ndarray, seed: int, *, adaptive: boo
     errors = (sample.residual - correction) / base
     unit, moment = float(np.abs(errors).mean()), np.unique(sample.tick, return_inverse=True)[1]
     # The spread of a slow series is known about twice as well as its mean.
-    independent = min(2 * (moment.max() + 1) / correlation_time(mean_by_time(errors, moment)), len(errors))
+    independent = min(2 * effective_size(mean_by_time(errors, moment)), len(errors))
     if unit <= 1e-9 * np.abs(sample.residual).mean():
         return Intervals(np.sort(np.abs(errors)), independent, Drift())
     folds = [held.fold == fold for fold in np.unique(held.fold)]

@@ -24,7 +24,6 @@ def ratio_interval(
     *,
     dated: bool,
     risk: float,
-    rng: np.random.Generator | None = None,
 ) -> tuple[float, float]:
     """Bounds on the RMSE of the residuals ``after`` over that of ``before``. They miss it with chance ``risk``.
 

@@ -60,14 +60,13 @@ def score_run(
     *,
     simulated: np.ndarray | None = None,
     threshold: Any = None,
-    seed: int = 0,
     others: Mapping[str, SiteScores] | None = None,
     blocks: Blocks | None = None,
 ) -> Scores:
     """Score a run's own simulation, or ``simulated``, which has a value for each of its sorted rows.
 
-    Rows that lack either value are left out. ``threshold`` is a number, or one for each site by name. No random
-    numbers are drawn, so ``seed`` changes nothing. ``others`` are more sites, scored apart with the same ``blocks``.
+    Rows that lack either value are left out. ``threshold`` is a number, or one for each site by name.
+    ``others`` are more sites, scored apart with the same ``blocks``.
     """
     simulated = run.simulated if simulated is None else np.asarray(simulated, dtype=float)
     paired = np.flatnonzero(np.isfinite(run.observed) & np.isfinite(simulated))

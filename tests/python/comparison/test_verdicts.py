@@ -68,7 +68,7 @@ def test_copies_of_a_site_add_no_certainty():
 def test_the_interval_covers_a_known_ratio():
     rng, tick = np.random.default_rng(0), np.arange(800.0)
     pairs = ((ar1(rng, 800, 0.9), 0.7 * ar1(rng, 800, 0.9)) for _ in range(150))
-    bounds = [ratio_interval(*errors, tick, dated=False, risk=0.05, rng=rng) for errors in pairs]
+    bounds = [ratio_interval(*errors, tick, dated=False, risk=0.05) for errors in pairs]
     assert within_sampling_error([not lower < 0.7 < upper for lower, upper in bounds])
 
 
@@ -117,8 +117,8 @@ def test_a_handful_of_times_gives_no_verdict(rows):
 def test_swapping_the_simulations_inverts_the_interval_in_any_unit(seed, rows, scale):
     rng, tick = np.random.default_rng(seed), 3600.0 * np.arange(rows)
     before, after = ar1(rng, rows, 0.5), 0.6 * ar1(rng, rows, 0.5)
-    forward = ratio_interval(before, after, tick, dated=True, risk=0.05, rng=np.random.default_rng(0))
-    back = ratio_interval(scale * after, scale * before, tick, dated=True, risk=0.05, rng=np.random.default_rng(0))
+    forward = ratio_interval(before, after, tick, dated=True, risk=0.05)
+    back = ratio_interval(scale * after, scale * before, tick, dated=True, risk=0.05)
     np.testing.assert_allclose(forward, 1 / np.array(back[::-1]), rtol=1e-6)
 
 
