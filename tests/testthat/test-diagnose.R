@@ -29,7 +29,7 @@ test_that("R, Python and the command line agree, across a change of the clocks",
 test_that("a result survives saveRDS, with its methods", {
   restored <- through_rds(d)
   expect_true(reticulate::py_is_null_xptr(handle(restored)$live))
-  expect_output(print(restored), "The error holds a pattern")
+  expect_output(print(restored), "too low from 12:00 to 16:00")
   expect_identical(restored$contributions, d$contributions)
   expect_identical(predict(restored, run[9:1, ]), predict(d, run[9:1, ]))
   expect_identical(summary(restored)$importance, d$importance)

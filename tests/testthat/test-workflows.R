@@ -44,7 +44,8 @@ test_that("mending the stream's shade helps the afternoon and leaves the night",
   expect_gt(mean(configure(model, shade = 0)(list(), run) - run$simulated), 0.1)
 
   skip_if_not_installed("ggplot2")
-  changes <- c(comparison$overall$change, comparison$periods$change)
+  changes <- c(comparison$overall$change, comparison$seasons$change, comparison$classes$change,
+               comparison$periods$change)
   expect_equal(ggplot2::layer_data(ggplot2::autoplot(comparison), 3)$x, 100 * changes)
 })
 

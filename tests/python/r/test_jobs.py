@@ -52,7 +52,7 @@ def test_glue_in_r_finds_that_pdm_is_too_wet_and_misses_the_floods_of_the_leaf_r
     assert missed > 0.5
     assert float(printed.split()[-1]) == pytest.approx(missed, abs=0.005)
     assert diagnosis.structured
-    assert diagnosis.importance.index[0] == "rain"
+    assert list(diagnosis.importance.index[:2]) == ["scale", "rain"]
     assert diagnosis.bias_interval[0] > 0
     assert any("365 rows of the warm-up" in note for note in diagnosis.notes)
     assert all("mm/d" in (out / name).read_text() for name in ("glue.html", "diagnosis.html"))
