@@ -73,7 +73,7 @@ class Symptoms:
                 "share": shown["share"].sum() / len(part),
                 **side[["size", "lower", "upper"]].median(),
                 "within": shown["within"].mode()[0],
-                "window": shown["window"].median(),
+                "window": shown["window"].dropna().median(),
                 "sites": part["found"].sum(),
             }
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("symptom")

@@ -56,7 +56,7 @@ def symptom_findings(d: "Diagnosis") -> list[tuple[float, str, str]]:
 
 def _at_sites(d: "Diagnosis", name: str, part: pd.DataFrame, sites: int) -> str:
     usual = part.iloc[0].copy()
-    usual[["size", "window"]] = part["size"].median(), part["window"].median()
+    usual[["size", "window"]] = part["size"].median(), part["window"].dropna().median()
     usual["within"] = part["within"].mode()[0] if part["within"].value_counts().max() > len(part) / 2 else ""
     some = ", ".join(part["share"].nlargest(3).index)
     where = (
