@@ -31,7 +31,8 @@ def rank_table(kind: str, groups: Summed, models: list[str]) -> pd.DataFrame:
             for model, rank, change, verdict in zip(order, ranks, changes, verdicts.tolist(), strict=True):
                 rank = 1 if verdict == "best" else rank
                 found.append((name, models[model], rank, sums.count, rmse[model], *change, verdict, bias[model]))
-    return pd.DataFrame(found, columns=[kind, "model", *_COLUMNS]).set_index([kind, "model"])
+    numbers = {name: "int64" if name in ("rank", "rows") else "float64" for name in _COLUMNS if name != "verdict"}
+    return pd.DataFrame(found, columns=[kind, "model", *_COLUMNS]).astype(numbers).set_index([kind, "model"])
 
 
 def _pairs(models: list[str]) -> int:

@@ -86,8 +86,9 @@ def site_series(run: Run, scale: ErrorScale) -> Iterator[tuple[str, Series]]:
 def moving_mean(values: np.ndarray, tick: np.ndarray, reach: float) -> np.ndarray:
     """The mean of the values within ``reach`` ticks on either side, which shifts nothing."""
     first, stop = np.searchsorted(tick, tick - reach), np.searchsorted(tick, tick + reach, side="right")
-    totals = np.append(0, np.cumsum(values - values.mean()))
-    return values.mean() + (totals[stop] - totals[first]) / (stop - first)
+    centre = values.mean() if len(values) else 0.0
+    totals = np.append(0, np.cumsum(values - centre))
+    return centre + (totals[stop] - totals[first]) / (stop - first)
 
 
 def fast_parts(series: Series, reach: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -126,3 +127,12 @@ def test_a_real_runs_error_falls_when_half_of_its_daily_cycle_is_removed(data):
     table = rl.read_table(data / "runs/hflux_outlet.csv")
     cycle = (table["simulated"] - table["observed"]).groupby(table["time"].dt.hour).transform("mean")
     assert rl.compare(table.assign(revised=table["simulated"] - cycle / 2)).improved
+
+
+@pytest.mark.parametrize("models", [None, ["simulated", "revised", "other"]])
+def test_a_table_with_no_groups_still_holds_numbers(models):
+    noise = np.random.default_rng(0).normal(size=200)
+    table = pd.DataFrame({"time": range(200), "observed": noise, "simulated": 2, "revised": 0, "other": 1})
+    seasons = rl.compare(table, models=models).seasons
+    assert seasons.empty
+    assert seasons["change"].dtype == float
