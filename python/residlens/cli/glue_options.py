@@ -22,6 +22,11 @@ ModelInput = Annotated[str | None, Option(metavar="NAME", help="Write the table 
 ModelFiles = Annotated[list[Path] | None, Option(metavar="PATH", help="Copy this for each run of it. Repeat it.")]
 
 
+def shown(metavar: str, help: str, *names: str) -> Any:
+    """An option whose value the help shows as ``metavar``."""
+    return Option(*names, metavar=metavar, help=help)
+
+
 def number_or_text(text: str | None) -> Any:
     """A number, if ``text`` is one."""
     try:

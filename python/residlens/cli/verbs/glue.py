@@ -9,6 +9,7 @@ from typer import Argument, Option
 from residlens.cli import glue_options as parse
 from residlens.cli import options
 from residlens.cli.glue_models import HFLUX, command_model, hflux_model, model_named, refuse_set_twice
+from residlens.cli.glue_options import shown
 from residlens.cli.inputs import options_for_numbers, read_files
 from residlens.cli.outputs import check_folder, write_folder
 from residlens.errors import ResidlensError, fraction
@@ -24,19 +25,15 @@ _TABLES = ("runs.csv", "rows.csv")
 _SCORED_RUNS = "runs.rlens"
 
 
-def _text(metavar: str, help: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=help)
-
-
 def command(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="The forcing and observations; or saved runs, as .rlens.")
     ] = None,
     model: Annotated[
-        str | None, _text("MODEL", "pdm, stream_heat, hflux, FILE.py[:FUNCTION] or FILE.R[:FUNCTION].  [default: pdm]")
+        str | None, shown("MODEL", "pdm, stream_heat, hflux, FILE.py[:FUNCTION] or FILE.R[:FUNCTION].  [default: pdm]")
     ] = None,
     settings: Annotated[
-        list[str] | None, _text("NAME=VALUE", "A quantity or option of stream_heat, or reach=FILE. Repeat it.", "--set")
+        list[str] | None, shown("NAME=VALUE", "A quantity or option of stream_heat, or reach=FILE. Repeat it.", "--set")
     ] = None,
     program: parse.Command = None,
     template: parse.Template = None,
@@ -46,41 +43,41 @@ def command(
     n: Annotated[int, Option("--n", "-n", help="How many parameter sets to draw.")] = 1000,
     ranges: Annotated[
         list[str] | None,
-        _text("NAME=LOW:HIGH", "A parameter's range. Repeat it, or name a table of ranges.", "--range"),
+        shown("NAME=LOW:HIGH", "A parameter's range. Repeat it, or name a table of ranges.", "--range"),
     ] = None,
-    log: Annotated[list[str] | None, _text("NAMES", "Parameters to sample on a log scale.")] = None,
+    log: Annotated[list[str] | None, shown("NAMES", "Parameters to sample on a log scale.")] = None,
     sampler: Annotated[str, Option(help="lhs, sobol or uniform.")] = "lhs",
     parameters: Annotated[
-        Path | None, _text("FILE", "Parameter sets, a row for each run, in place of a sample.")
+        Path | None, shown("FILE", "Parameter sets, a row for each run, in place of a sample.")
     ] = None,
-    scores: Annotated[Path | None, _text("FILE", "Another program's scores for --parameters.")] = None,
-    simulations: Annotated[Path | None, _text("FILE", "Another program's simulations for --parameters.")] = None,
-    variables: Annotated[Path | None, _text("FILE", "Another program's single outputs for --parameters.")] = None,
-    runs: Annotated[Path | None, _text("FILE", "One table of parameters, likelihoods and variables.")] = None,
-    likelihoods: Annotated[list[str] | None, _text("NAMES", "Which columns of --runs are the likelihoods.")] = None,
-    direction: Annotated[list[str] | None, _text("NAME=WAY", "For a score of yours: higher, lower or log.")] = None,
+    scores: Annotated[Path | None, shown("FILE", "Another program's scores for --parameters.")] = None,
+    simulations: Annotated[Path | None, shown("FILE", "Another program's simulations for --parameters.")] = None,
+    variables: Annotated[Path | None, shown("FILE", "Another program's single outputs for --parameters.")] = None,
+    runs: Annotated[Path | None, shown("FILE", "One table of parameters, likelihoods and variables.")] = None,
+    likelihoods: Annotated[list[str] | None, shown("NAMES", "Which columns of --runs are the likelihoods.")] = None,
+    direction: Annotated[list[str] | None, shown("NAME=WAY", "For a score of yours: higher, lower or log.")] = None,
     measure: Annotated[
-        str | None, _text("NAME", "nse, kge, rmse, loa, any other score, or yours.  [default: your first, or else nse]")
+        str | None, shown("NAME", "nse, kge, rmse, loa, any other score, or yours.  [default: your first, or else nse]")
     ] = None,
     threshold: Annotated[float | None, Option(help="The worst score that is behavioural.")] = None,
     top: Annotated[float | None, Option(help="Keep this share of the runs, in place of a threshold.")] = None,
     transform: Annotated[
         list[str] | None,
-        _text("KIND[:NUMBER]", "log or sqrt of the values; thresh:P, norm, power:P, log:P or exp:P of the likelihood."),
+        shown("KIND[:NUMBER]", "log or sqrt of the values; thresh:P, norm, power:P, log:P or exp:P of the likelihood."),
     ] = None,
-    combine: Annotated[str | None, _text("HOW:MEASURE[:W1:W2]", "bayes, weights, fuzzyuni or fuzzyint.")] = None,
+    combine: Annotated[str | None, shown("HOW:MEASURE[:W1:W2]", "bayes, weights, fuzzyuni or fuzzyint.")] = None,
     level: Annotated[float, Option(help="The share of the weight between the bounds.")] = 0.9,
-    warmup: Annotated[str | None, _text("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
-    validation: Annotated[str | None, _text("SHARE|TIME", "Hold out a last share, from a time, or FIRST,LAST.")] = None,
-    limits: Annotated[str | None, _text("LOW,HIGH", "Limits of acceptability: two columns, or relative=0.2.")] = None,
-    rain: Annotated[str, _text("COLUMN", "PDM's rain.")] = "rain",
-    pet: Annotated[str, _text("COLUMN", "PDM's potential evaporation.")] = "pet",
+    warmup: Annotated[str | None, shown("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
+    validation: Annotated[str | None, shown("SHARE|TIME", "Hold out a last share, from a time, or FIRST,LAST.")] = None,
+    limits: Annotated[str | None, shown("LOW,HIGH", "Limits of acceptability: two columns, or relative=0.2.")] = None,
+    rain: Annotated[str, shown("COLUMN", "PDM's rain.")] = "rain",
+    pet: Annotated[str, shown("COLUMN", "PDM's potential evaporation.")] = "pet",
     observed: options.Observed = None,
     time: options.Time = None,
     site: options.Site = None,
     diagnose: Annotated[bool, Option("--diagnose", help="Also find where even the best sets fail.")] = False,
     explain: Annotated[bool, Option("--explain", help="Also explain the likelihood, and cluster the sets.")] = False,
-    checkpoint: Annotated[Path | None, _text("FOLDER", "Save progress here, and resume from it.")] = None,
+    checkpoint: Annotated[Path | None, shown("FOLDER", "Save progress here, and resume from it.")] = None,
     workers: parse.Workers = None,
     timeout: parse.Timeout = None,
     scheduler: options.Scheduler = None,

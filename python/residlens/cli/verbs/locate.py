@@ -8,6 +8,7 @@ from typer import Argument, Option
 from residlens.cli import glue_options as parse
 from residlens.cli import options
 from residlens.cli.glue_models import HFLUX, command_model, hflux_model, model_named
+from residlens.cli.glue_options import shown
 from residlens.cli.inputs import options_for_numbers, read_files
 from residlens.cli.outputs import check_folder, write_folder
 from residlens.errors import ResidlensError
@@ -16,48 +17,44 @@ _PLAN = "plan.csv"
 _TABLES = ("parameters.csv", "processes.csv", "rows.csv")
 
 
-def _text(metavar: str, help: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=help)
-
-
 def command(
     files: Annotated[
         list[Path] | None, Argument(metavar="FILE...", help="The forcing and observations; or GLUE's result.rlens.")
     ] = None,
-    value: Annotated[list[str] | None, _text("NAME=VALUE", "A parameter's present value. Repeat it.")] = None,
-    parameters: Annotated[Path | None, _text("FILE", "The present values, as one row; or the plan.")] = None,
+    value: Annotated[list[str] | None, shown("NAME=VALUE", "A parameter's present value. Repeat it.")] = None,
+    parameters: Annotated[Path | None, shown("FILE", "The present values, as one row; or the plan.")] = None,
     ranges: Annotated[
-        list[str] | None, _text("NAME=LOW:HIGH", "A range, or a file of them. Repeat it.", "--range")
+        list[str] | None, shown("NAME=LOW:HIGH", "A range, or a file of them. Repeat it.", "--range")
     ] = None,
     plan: Annotated[bool, Option("--plan", help=f"Only write {_PLAN}: the 2p + 1 sets to run elsewhere.")] = False,
-    simulations: Annotated[Path | None, _text("FILE", "The outputs of the plan's sets.")] = None,
+    simulations: Annotated[Path | None, shown("FILE", "The outputs of the plan's sets.")] = None,
     model: Annotated[
-        str | None, _text("MODEL", "pdm, stream_heat, hflux, FILE.py[:FUNCTION] or FILE.R[:FUNCTION].  [default: pdm]")
+        str | None, shown("MODEL", "pdm, stream_heat, hflux, FILE.py[:FUNCTION] or FILE.R[:FUNCTION].  [default: pdm]")
     ] = None,
-    settings: Annotated[list[str] | None, _text("NAME=VALUE", "A quantity or option of stream_heat.", "--set")] = None,
+    settings: Annotated[list[str] | None, shown("NAME=VALUE", "A quantity or option of stream_heat.", "--set")] = None,
     program: parse.Command = None,
     template: parse.Template = None,
     model_output: parse.ModelOutput = None,
     model_input: parse.ModelInput = None,
     model_files: parse.ModelFiles = None,
-    inputs: Annotated[list[str] | None, _text("COLUMNS", "The columns that may be changed.  [default: all]")] = None,
+    inputs: Annotated[list[str] | None, shown("COLUMNS", "The columns that may be changed.  [default: all]")] = None,
     drivers: options.Drivers = None,
     diagnosis: Annotated[
-        Path | None, _text("PATH", "An earlier diagnosis, to set its regimes against the parts.")
+        Path | None, shown("PATH", "An earlier diagnosis, to set its regimes against the parts.")
     ] = None,
-    warmup: Annotated[str | None, _text("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
+    warmup: Annotated[str | None, shown("STEPS|TIME", "Left unscored.  [default: a year for PDM, else none]")] = None,
     validation: Annotated[
-        str | None, _text("SHARE|TIME", "Kept to judge the change; 0 for none.  [default: 0.25]")
+        str | None, shown("SHARE|TIME", "Kept to judge the change; 0 for none.  [default: 0.25]")
     ] = None,
-    transform: Annotated[str | None, _text("KIND", "sqrt, log or none.  [default: sqrt for flows]")] = None,
-    budget: Annotated[int | None, _text("RUNS", "The most runs to make.  [default: 40 for each parameter]")] = None,
+    transform: Annotated[str | None, shown("KIND", "sqrt, log or none.  [default: sqrt for flows]")] = None,
+    budget: Annotated[int | None, shown("RUNS", "The most runs to make.  [default: 40 for each parameter]")] = None,
     level: Annotated[float, Option(help="The confidence of the intervals.")] = 0.95,
-    rain: Annotated[str, _text("COLUMN", "PDM's rain.")] = "rain",
-    pet: Annotated[str, _text("COLUMN", "PDM's potential evaporation.")] = "pet",
+    rain: Annotated[str, shown("COLUMN", "PDM's rain.")] = "rain",
+    pet: Annotated[str, shown("COLUMN", "PDM's potential evaporation.")] = "pet",
     observed: options.Observed = None,
     time: options.Time = None,
     site: options.Site = None,
-    checkpoint: Annotated[Path | None, _text("FOLDER", "Save progress here, and resume from it.")] = None,
+    checkpoint: Annotated[Path | None, shown("FOLDER", "Save progress here, and resume from it.")] = None,
     workers: parse.Workers = None,
     timeout: parse.Timeout = None,
     scheduler: options.Scheduler = None,
