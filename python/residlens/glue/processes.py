@@ -17,6 +17,7 @@ import sys
 import threading
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -45,7 +46,7 @@ serve_sent(socket.fromshare(handle).detach() if isinstance(handle, bytes) else h
 scratch: str | None = None  # In a worker, a folder that is removed however the worker ends.
 
 
-class Process:
+class Process(ABC):
     """A worker. It takes lists of items, and answers each item with ``(task(item), seconds)``."""
 
     connection: Connection
@@ -62,9 +63,9 @@ class Process:
             raise UnsendableError(fault)
         self.is_ready = True
 
+    @abstractmethod
     def status(self, wait: bool = False) -> int | None:
         """The exit status, which is minus the signal if one ended it; None while it runs."""
-        raise NotImplementedError
 
     def end(self) -> str:
         """End it, with any programs that it started, and say how it ended."""
