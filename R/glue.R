@@ -18,7 +18,7 @@
 #'   * `measures`: further [scores] by name, as in `c("log_nse", "pbias")`; or your own, as in
 #'     `list(md = list(hydroGOF::md, "higher"))`. Arguments named like `sim` and `obs` are matched by name; any others
 #'     get the observations first. `transform`: `"log"` or `"sqrt"` of the values, before they are scored.
-#'   * `workers`: how many processes run the model; by default one on each core. With 0 it runs in this session, where
+#'   * `workers`: how many processes run the model; by default one on each core. With 0 it runs in R itself, where
 #'     `browser()` works. `timeout`: the seconds that one run may take.
 #'   * `keep`: whether to hold every simulation. `checkpoint`: a folder to resume from.
 #'   * `scheduler`: the address of a Dask scheduler. An R function cannot be sent there, and stays on this machine.
@@ -70,7 +70,7 @@ glue_pool <- function(...) engine("glue.pool", list(list(...)))
 #' @param ... `template`: the parameter file or files, written under their own names less a last `.tpl`. `input`: a
 #'   name under which the table is written for the program, as CSV. `files`: files, or a folder's contents, to copy for
 #'   each run. `column`: the output's column of values. Any other option goes to [read_table()].
-#' @return A model for [glue_run()]. It lasts for this session.
+#' @return A model for [glue_run()]. It lasts until R quits.
 #' @examples
 #' script <- "t <- read.csv('in.csv'); write.csv(data.frame(flow = {{k}} * t$rain), 'out.csv', row.names = FALSE)"
 #' model <- glue_command(c(file.path(R.home("bin"), "Rscript"), "-e", script), "out.csv", input = "in.csv")

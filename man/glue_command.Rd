@@ -16,7 +16,7 @@ name under which the table is written for the program, as CSV. \code{files}: fil
 each run. \code{column}: the output's column of values. Any other option goes to \code{\link[=read_table]{read_table()}}.}
 }
 \value{
-A model for \code{\link[=glue_run]{glue_run()}}. It lasts for this session.
+A model for \code{\link[=glue_run]{glue_run()}}. It lasts until R quits.
 }
 \description{
 Each run gets a new folder, with a parameter file made from a template. \code{{{k}}} or \verb{\{\{k:10.4f\}\}} stands for the value

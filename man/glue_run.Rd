@@ -36,7 +36,7 @@ frame of the sets to run.
 \item \code{measures}: further \link{scores} by name, as in \code{c("log_nse", "pbias")}; or your own, as in
 \code{list(md = list(hydroGOF::md, "higher"))}. Arguments named like \code{sim} and \code{obs} are matched by name; any others
 get the observations first. \code{transform}: \code{"log"} or \code{"sqrt"} of the values, before they are scored.
-\item \code{workers}: how many processes run the model; by default one on each core. With 0 it runs in this session, where
+\item \code{workers}: how many processes run the model; by default one on each core. With 0 it runs in R itself, where
 \code{browser()} works. \code{timeout}: the seconds that one run may take.
 \item \code{keep}: whether to hold every simulation. \code{checkpoint}: a folder to resume from.
 \item \code{scheduler}: the address of a Dask scheduler. An R function cannot be sent there, and stays on this machine.
